@@ -27,6 +27,7 @@ from enmhw.codegen.ops import (
     Sum,
 )
 from enmhw.errors import InputError, quoted
+from enmhw.files import Many
 from enmhw.network import Number, Port, stored
 from enmhw.profile import Profile
 
@@ -34,7 +35,7 @@ FORMAT = "enmhw-program"
 VERSION = 1
 
 Goal = Literal["speed", "size"]
-Table = tuple[Int, ...]
+Table = Many[Int]
 
 
 class IntType(NamedTuple):
@@ -73,12 +74,12 @@ class State:
 class Program:
     """Straight-line integer code. If it exists, its ranges are proven, so no input can overflow it."""
 
-    inputs: tuple[Port, ...]
-    outputs: tuple[Port, ...]
-    state: tuple[State, ...]
-    tables: tuple[Table, ...]
-    ops: tuple[Op, ...]
-    results: tuple[Index, ...]  # the operation that gives each output
+    inputs: Many[Port]
+    outputs: Many[Port]
+    state: Many[State]
+    tables: Many[Table]
+    ops: Many[Op]
+    results: Many[Index]  # the operation that gives each output
     task: str | None = None
     task_settings: dict[str, Any] = field(default_factory=dict)
     period: Number | None = None
@@ -155,13 +156,7 @@ class Program:
 
     @classmethod
     def from_document(cls, document: dict[str, Any], origin: files.PathLike) -> Self:
-        body = dict(document)
-        found, version = body.pop("format", None), body.pop("version", None)
-        if found != FORMAT:
-            raise InputError(f'{origin}: not a program: "format" is {json.dumps(found)}, not "{FORMAT}"')
-        if type(version) is not int or version != VERSION:
-            raise InputError(f'{origin}: "version" is {json.dumps(version)}, but this enmhw reads {VERSION}')
-        return files.parse(cls, body, origin)
+        return files.parse_versioned(cls, document, origin, FORMAT, VERSION)
 
     def _body(self) -> dict[str, Any]:
         body: dict[str, Any] = TypeAdapter(Program).dump_python(self, mode="json")

@@ -4,10 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from pydantic import TypeAdapter
-
 from enmhw import files
-from enmhw.errors import InputError
 from enmhw.files import PathLike
 from enmhw.network import Network
 
@@ -27,17 +24,11 @@ def save(network: Network, path: PathLike) -> Path:
 
 
 def from_document(document: dict[str, Any], origin: PathLike) -> Network:
-    body = dict(document)
-    found, version = body.pop("format", None), body.pop("version", None)
-    if found != FORMAT:
-        raise InputError(f'{origin}: not a controller file: "format" is {json.dumps(found)}, not "{FORMAT}"')
-    if type(version) is not int or version != VERSION:
-        raise InputError(f'{origin}: "version" is {json.dumps(version)}, but this enmhw reads {VERSION}')
-    return files.parse(Network, body, origin)
+    return files.parse_versioned(Network, document, origin, FORMAT, VERSION)
 
 
 def to_document(network: Network) -> dict[str, Any]:
-    body = TypeAdapter(Network).dump_python(network, mode="json", by_alias=True, exclude_defaults=True)
+    body = files.adapter(Network).dump_python(network, mode="json", by_alias=True, exclude_defaults=True)
     head = {key: value for key, value in body.items() if key not in (*_LISTS, "meta") and value}
     tail = {"meta": body["meta"]} if network.meta else {}
     return {"format": FORMAT, "version": VERSION, **head, **{key: body[key] for key in _LISTS}, **tail}

@@ -4,6 +4,8 @@ import difflib
 import json
 from collections.abc import Collection, Iterable
 
+_LONGEST = 200  # characters of a name in a message
+
 
 class EnmhwError(Exception):
     """The message names the thing, its value, the limit and the way out."""
@@ -31,13 +33,13 @@ class ToolError(EnmhwError):
 
 def quoted(name: str) -> str:
     """A user's text in quotes, kept to one line."""
-    return json.dumps(name, ensure_ascii=False)
+    return json.dumps(name if len(name) <= _LONGEST else f"{name[:_LONGEST]}...", ensure_ascii=False)
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
     """The tail of a message about a misspelt name, or nothing if no name is close."""
     by_lower_case = {option.lower(): option for option in known}
-    close = difflib.get_close_matches(name.lower(), by_lower_case, n=1, cutoff=0.5)
+    close = difflib.get_close_matches(name[:_LONGEST].lower(), by_lower_case, n=1, cutoff=0.5)
     return f" (did you mean {quoted(by_lower_case[close[0]])}?)" if close else ""
 
 

@@ -26,10 +26,9 @@ _WIDTH = 8192
 
 @cache
 def _compiled(stepper: Stepper) -> Stepper:
-    import numba
+    from enmhw import kernels
 
-    compiled: Stepper = numba.njit(cache=True)(stepper)
-    return compiled
+    return kernels.njit(stepper)
 
 
 class Machine:

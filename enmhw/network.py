@@ -9,9 +9,10 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from pydantic import ConfigDict, Field, StrictInt, with_config
+from pydantic import BeforeValidator, ConfigDict, Field, with_config
 
 from enmhw.errors import InputError, quoted, suggestion
+from enmhw.files import Many
 from enmhw.precision import Precision
 
 Activation = Literal["step", "sigmoid", "tanh", "relu", "identity", "clamped"]
@@ -20,9 +21,18 @@ ACTIVATIONS: tuple[Activation, ...] = get_args(Activation)
 # A step neuron's sum counts as 0 up to here, so that 0.1 + 0.2 - 0.3 does not fire.
 STEP_DEAD_ZONE = 1e-9
 
+MAX_NAME = 1000
+
+
+def _without_point(number: object) -> object:
+    """Some programs write each number with one."""
+    return int(number) if isinstance(number, float) and number.is_integer() else number
+
+
 # What a controller file may hold. Python callers are trusted with the types.
 Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
-Raw = Annotated[int, Field(strict=True, ge=-(2**31), lt=2**31)]
+Raw = Annotated[int, Field(strict=True, ge=-(2**31), lt=2**31), BeforeValidator(_without_point)]
+any_case = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
 _FILE_KEYS = {"source": "from", "target": "to"}
 stored = with_config(ConfigDict(extra="forbid", alias_generator=lambda name: _FILE_KEYS.get(name, name)))
 
@@ -64,7 +74,7 @@ class Output:
     source: str | None = None
     value: tuple[Number, Number] | None = None
     raw: tuple[Raw, Raw] | None = None
-    argmax: tuple[str, ...] = ()
+    argmax: Many[str] = ()
 
     def __post_init__(self) -> None:
         given = [part is not None for part in (self.source, self.value, self.raw)]
@@ -88,7 +98,7 @@ class Neuron:
     """`activation(bias + Σ weight × source)`, saturated at ±`limit` if it has one."""
 
     name: str
-    activation: Activation
+    activation: Annotated[Activation, any_case]
     bias: Number = 0.0
     limit: Number | None = None
 
@@ -105,7 +115,7 @@ class Synapse:
     source: str
     target: str
     weight: Number
-    delay: StrictInt = 0
+    delay: Raw = 0
 
     def __str__(self) -> str:
         return f"{self.source} → {self.target}{' (delayed)' if self.delay else ''}"
@@ -116,10 +126,10 @@ class Synapse:
 class Network:
     """A controller. It is immutable, and valid if it exists; `dataclasses.replace` makes variants."""
 
-    inputs: tuple[Port, ...]
-    neurons: tuple[Neuron, ...]
-    synapses: tuple[Synapse, ...]
-    outputs: tuple[Output, ...]
+    inputs: Many[Port]
+    neurons: Many[Neuron]
+    synapses: Many[Synapse]
+    outputs: Many[Output]
     task: str | None = None
     task_settings: dict[str, Any] = field(default_factory=dict)
     period: Number | None = None  # seconds between control steps
@@ -241,6 +251,8 @@ def _check_unique(kind: str, names: Iterable[str]) -> None:
     for name in names:
         if not name:
             raise InputError(f"one of the {kind} has an empty name")
+        if len(name) > MAX_NAME:
+            raise InputError(f"the name {quoted(name)} is longer than the limit of {MAX_NAME:,} characters")
         if name in seen:
             raise InputError(f"the name {quoted(name)} is used twice among the {kind}")
         seen.add(name)

@@ -1,11 +1,12 @@
 """Runs a population's networks in float32, at a cost in proportion to what reaches an output."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from enmhw import kernels
 from enmhw.network import ACTIVATIONS
 from enmhw.sim.lane_math import clip, sigmoid, tanh
 from enmhw.sim.lanes import LANES, Lanes, Rows, floats, inline, kernel, rows_of
@@ -81,7 +82,7 @@ class Packer:
         return brains, live
 
 
-@numba.njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
+@partial(kernels.njit, nogil=True)
 def _pack(
     brains: Brains,
     live: Any,

@@ -11,6 +11,7 @@ from numba.core import types
 from numpy.typing import NDArray
 
 from enmhw.errors import InputError
+from enmhw.kernels import cfunc
 from enmhw.sim.episodes import Keys
 from enmhw.sim.lane_math import RANDOM
 from enmhw.sim.lanes import ROWS, Lanes, Rows, inline, kernel, primitive, rows_of
@@ -28,7 +29,7 @@ def physics(constants: np.dtype[np.void]) -> Callable[[Callable[[Any, Rows, Rows
     It is called by address, so one compiled rollout loop serves every world.
     """
     signature = types.void(numba.from_dtype(constants), ROWS, ROWS, ROWS)
-    return lambda function: numba.cfunc(signature, cache=True, error_model="numpy", _nrt=False)(function)
+    return lambda function: cfunc(function, signature, error_model="numpy", _nrt=False)
 
 
 class Physics(NamedTuple):

@@ -15,6 +15,8 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, lower_builtin, models, overload_method, register_model, type_callable
 
+from enmhw import kernels
+
 LANES = 32
 
 #: In a kernel: 32 floats, 32 unsigned 32-bit words, or 32 truth values.
@@ -32,7 +34,7 @@ def inline(function: Function) -> Function:
 
 def kernel(function: Function) -> Function:
     """Compile an entry point, cached on disk, that runs without the GIL."""
-    return cast(Function, numba.njit(function, cache=True, nogil=True, error_model="numpy", _nrt=False))
+    return kernels.njit(function, nogil=True, error_model="numpy", _nrt=False)
 
 
 def primitive(typer: Callable[..., Any]) -> Callable[..., Any]:

@@ -7,13 +7,14 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from enmhw import files
-from enmhw.errors import InputError, quoted, suggestion
+from enmhw.errors import InputError, quoted
 from enmhw.network import stored
 from enmhw.targets.emulators import Emulator
 from enmhw.targets.flashers import Flasher
 from enmhw.targets.toolchains import Toolchain
 
-_FOLDER = Path(__file__).parent / "boards"
+_BOARDS = files.Catalogue("target", Path(__file__).parent / "boards", ".toml")
+names = _BOARDS.names
 DEFAULT = "microbit"
 
 Positive = Annotated[int, Field(strict=True, gt=0, le=2**28)]
@@ -53,33 +54,20 @@ class Board:
 Target = Board | files.PathLike
 
 
-def names() -> list[str]:
-    return sorted(path.stem for path in _FOLDER.glob("*.toml"))
-
-
 def find_board(target: Target) -> Board:
     """A built-in board by its name, or the one that a TOML file describes."""
     if isinstance(target, Board):
         return target
-    path = Path(target)
-    if path.suffix.lower() != ".toml":
-        path = _built_in(str(target))
+    path = _BOARDS.find(target)
     return files.parse(Board, {"name": path.stem, **_settings(path)}, path)
-
-
-def _built_in(name: str) -> Path:
-    if name.lower() not in names():
-        hint = suggestion(name, names()) or f". The targets are {', '.join(names())}."
-        raise InputError(f"there is no target {quoted(name)}{hint}")
-    return _FOLDER / f"{name.lower()}.toml"
 
 
 def _settings(path: Path) -> dict[str, Any]:
     own = files.read_toml(path)
     if "base" not in own:
         return own
-    merged = _settings(_built_in(str(own.pop("base"))))
-    if path.parent != _FOLDER:
+    merged = _settings(_BOARDS.built_in(str(own.pop("base"))))
+    if path.parent != _BOARDS.folder:
         del merged["tried"]  # that was said of another board
     for key, value in own.items():
         inherited = merged.get(key)

@@ -8,7 +8,6 @@ import select
 import shutil
 import socket
 import sys
-import tempfile
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -146,10 +145,10 @@ class Simavr:
     def start(self, board: Board, image: Path, flashable: bool) -> Iterator[Emulation]:
         require_platform(self.name, sys.platform == "linux", "Linux")
         flash, reset_address = self._flash(board, Elf(image), flashable)
-        with tempfile.TemporaryDirectory(prefix="enmhw-") as folder, pty() as (master, port):
+        with files.scratch() as folder, pty() as (master, port):
             files.write_all(folder, {"runner.c": harness.template("emulators/simavr.c"), "flash.bin": flash})
             try:
-                tools.HOST_CC.run("-O1", "runner.c", "-lsimavr", "-o", "runner", folder=Path(folder))
+                tools.HOST_CC.run("-O1", "runner.c", "-lsimavr", "-o", "runner", folder=folder)
             except ToolError as error:
                 raise ToolError(f"{error}. Install simavr's library: {tools.SIMAVR.remedy}") from None
             command = [f"{folder}/runner", self.mcu, self.hertz, board.baud, "flash.bin", reset_address, port]
@@ -186,11 +185,11 @@ class UnixMicroPython:
         ]
         if not all(path.is_file() for path in needed):
             raise InputError(f"{image}: not the main.py of a MicroPython build")
-        with tempfile.TemporaryDirectory(prefix="enmhw-") as folder, pty() as (master, port):
+        with files.scratch() as folder, pty() as (master, port):
             for path in needed:
                 shutil.copy(path, folder)
             command = [tools.MICROPYTHON.name, "-X", "heapsize=16M", "-i", "main.py"]
-            environment = os.environ | {"HOME": folder}  # where it keeps the prompt's history
+            environment = os.environ | {"HOME": str(folder)}  # where it keeps the prompt's history
             with process(command, stdin=master, stdout=master, cwd=folder, env=environment) as post_mortem:
                 yield Emulation(port, "MicroPython (unix port)", post_mortem)
 

@@ -53,6 +53,20 @@ def process(command: Sequence[object], **options: Any) -> Iterator[Callable[[], 
         streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
         with subprocess.Popen(list(map(str, command)), **streams | options) as child:
             try:
-                yield post_mortem
+                with _watched(child.pid):
+                    yield post_mortem
             finally:
                 child.kill()
+
+
+@contextlib.contextmanager
+def _watched(pid: int) -> Iterator[None]:
+    """If this process is killed outright, a shell sees its pipe close and ends the child."""
+    script = f"read _; kill -9 {pid}"
+    with subprocess.Popen(
+        ["/bin/sh", "-c", script], stdin=subprocess.PIPE, stderr=subprocess.DEVNULL
+    ) as watcher:
+        try:
+            yield
+        finally:
+            watcher.kill()

@@ -1,7 +1,6 @@
 """Building, emulating, flashing and connecting, the same way for every board."""
 
 import contextlib
-import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -55,7 +54,7 @@ def build(program: Program, target: Target, folder: files.PathLike) -> Image:
     sources = board.toolchain.sources(program, board)
     _spare_other_work(Path(folder), sources)
     status(f"building for {board.name}")
-    with _scratch() as work:
+    with files.scratch() as work:
         files.write_all(work, sources)
         built = board.toolchain.build(board, work)
         products = {name: (work / name).read_bytes() for name in built.products}
@@ -75,12 +74,6 @@ def _spare_other_work(folder: Path, sources: harness.Sources) -> None:
 
 
 @contextlib.contextmanager
-def _scratch() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="enmhw-") as folder:
-        yield Path(folder)
-
-
-@contextlib.contextmanager
 def emulate(
     program: Program,
     target: Target = DEFAULT,
@@ -96,7 +89,7 @@ def emulate(
     board = find_board(target)
     chosen = board.emulator(emulator)
     tools.require(board.name, chosen.tools())
-    with _scratch() as folder:
+    with files.scratch() as folder:
         path = build(program, board, folder).path if image is None else Path(image)
         with chosen.start(board, path, flashable) as emulation:
             yield emulation
@@ -148,7 +141,7 @@ def flash(program: Program, target: Target, port: str | None = None) -> Flashed:
     port = ports.only_port(board.name, board.usb) if port is None else port
     check_target(board, port)  # flashers word a busy or forbidden port poorly
     before = ports.usb_ports()
-    with _scratch() as folder:
+    with files.scratch() as folder:
         image = build(program, board, folder)
         if not image.flash:
             raise ToolError(f"{board.name}: {not_compiled(board)}")

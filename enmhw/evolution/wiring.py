@@ -2,10 +2,10 @@
 
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from enmhw import kernels
 from enmhw.sim.brains import IDENTITY, RELU
 from enmhw.sim.lanes import Function
 
@@ -28,7 +28,7 @@ class Member(NamedTuple):
 
 def compiled(function: Function) -> Function:
     """Nothing here allocates, and counting references would take most of the time."""
-    return numba.njit(function, cache=True, _nrt=False)  # type: ignore[no-any-return]
+    return kernels.njit(function, _nrt=False)
 
 
 @compiled

@@ -2,21 +2,16 @@
 
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from enmhw.sim.lanes import Function
+from enmhw import kernels
 from enmhw.sim.population import BIAS
 
 # The odds that a child's wiring changes, that it changes once more, and that its weights then change too.
 RESTRUCTURE, RESTRUCTURE_AGAIN, RETUNE_TOO = 0.5, 0.2, 0.3
 FINEST_STEP = 0.05  # of the mean weight
-
-
-def _compiled(function: Function) -> Function:
-    return numba.njit(function, cache=True)  # type: ignore[no-any-return]
 
 
 class Anatomy(NamedTuple):
@@ -36,7 +31,7 @@ class Member(NamedTuple):
     target: NDArray[np.int32]
 
 
-@_compiled
+@kernels.njit
 def mutate(rng: Generator, anatomy: Anatomy, weights: Any, sources: Any, targets: Any, cap: int) -> None:
     """Change each member a little, in place, and leave it at most `cap` genes."""
     for index in range(len(weights)):
@@ -54,12 +49,12 @@ def mutate(rng: Generator, anatomy: Anatomy, weights: Any, sources: Any, targets
         _shrink(rng, anatomy, member, cap)
 
 
-@_compiled
+@kernels.njit
 def _any_of(rng: Generator, options: Any) -> Any:
     return options[int(rng.random() * len(options))]
 
 
-@_compiled
+@kernels.njit
 def _retune(rng: Generator, anatomy: Anatomy, member: Member, scale: float) -> None:
     """Nudge a few weights far or many a little. Steps of every size occur, so none needs tuning."""
     genes = np.flatnonzero(member.weight)
@@ -73,7 +68,7 @@ def _retune(rng: Generator, anatomy: Anatomy, member: Member, scale: float) -> N
         member.weight[gene] = min(max(moved, -anatomy.largest_weight), anatomy.largest_weight)
 
 
-@_compiled
+@kernels.njit
 def _restructure(rng: Generator, anatomy: Anatomy, member: Member, genes: Any, scale: float) -> None:
     fresh = scale * rng.standard_normal()
     choice = rng.random()
@@ -112,19 +107,19 @@ def _restructure(rng: Generator, anatomy: Anatomy, member: Member, genes: Any, s
         _add(member, _reachable(rng, anatomy, anatomy.inputs + middle, target), target, fresh * rng.random())
 
 
-@_compiled
+@kernels.njit
 def _mean(anatomy: Anatomy, source: int) -> Any:
     return 1.0 if source == BIAS else anatomy.mean[source % len(anatomy.mean)]
 
 
-@_compiled
+@kernels.njit
 def _used_neuron(rng: Generator, anatomy: Anatomy, member: Member, genes: Any) -> Any:
     if len(anatomy.motors) and (len(genes) == 0 or rng.random() < 0.3):
         return _any_of(rng, anatomy.motors)
     return member.target[_any_of(rng, genes)]
 
 
-@_compiled
+@kernels.njit
 def _new_source(rng: Generator, anatomy: Anatomy, member: Member, genes: Any, target: int) -> Any:
     choice = rng.random()
     if choice < 0.1 or anatomy.inputs == 0:
@@ -134,7 +129,7 @@ def _new_source(rng: Generator, anatomy: Anatomy, member: Member, genes: Any, ta
     return _reachable(rng, anatomy, anatomy.inputs + _used_neuron(rng, anatomy, member, genes), target)
 
 
-@_compiled
+@kernels.njit
 def _reachable(rng: Generator, anatomy: Anatomy, source: int, target: int) -> Any:
     """The row through which `target` can read this input or neuron without a cycle, or else BIAS."""
     if source == BIAS:
@@ -146,7 +141,7 @@ def _reachable(rng: Generator, anatomy: Anatomy, source: int, target: int) -> An
     return row if direct else BIAS
 
 
-@_compiled
+@kernels.njit
 def _add(member: Member, source: int, target: int, weight: float) -> None:
     """Add to the gene that joins the two, or else fill a free place, if there is one."""
     free = -1
@@ -160,7 +155,7 @@ def _add(member: Member, source: int, target: int, weight: float) -> None:
         member.weight[free], member.source[free], member.target[free] = weight, source, target
 
 
-@_compiled
+@kernels.njit
 def _delete(anatomy: Anatomy, member: Member, gene: int) -> None:
     """If the target has a bias, that takes over what the synapse gave on average."""
     given = member.weight[gene] * _mean(anatomy, member.source[gene])
@@ -174,7 +169,7 @@ def _delete(anatomy: Anatomy, member: Member, gene: int) -> None:
             member.weight[other] += given
 
 
-@_compiled
+@kernels.njit
 def _delete_neuron(anatomy: Anatomy, member: Member, neuron: int) -> None:
     for gene in range(len(member.weight)):
         if member.target[gene] == neuron:
@@ -185,7 +180,7 @@ def _delete_neuron(anatomy: Anatomy, member: Member, neuron: int) -> None:
             _delete(anatomy, member, gene)
 
 
-@_compiled
+@kernels.njit
 def _bypass(rng: Generator, anatomy: Anatomy, member: Member, gene: int) -> None:
     """Let a synapse read one of its source's own sources, so that the neuron between may drop out."""
     middle = member.source[gene] % len(anatomy.mean) - anatomy.inputs
@@ -197,7 +192,7 @@ def _bypass(rng: Generator, anatomy: Anatomy, member: Member, gene: int) -> None
         _add(member, _reachable(rng, anatomy, member.source[feeder], target), target, weight)
 
 
-@_compiled
+@kernels.njit
 def _shrink(rng: Generator, anatomy: Anatomy, member: Member, cap: int) -> None:
     """Delete genes at random, as ENM does, but the weaker of two more readily."""
     for _ in range(np.count_nonzero(member.weight) - cap):
@@ -212,7 +207,7 @@ def _shrink(rng: Generator, anatomy: Anatomy, member: Member, cap: int) -> None:
         )
 
 
-@_compiled
+@kernels.njit
 def _strength(anatomy: Anatomy, member: Member, gene: int) -> Any:
     source = member.source[gene]
     return abs(member.weight[gene]) * (0.5 if source == BIAS else anatomy.spread[source % len(anatomy.mean)])

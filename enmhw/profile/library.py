@@ -3,36 +3,30 @@
 from pathlib import Path
 from typing import Any
 
-from pydantic import TypeAdapter
-
 from enmhw import files
-from enmhw.errors import check_choice
 from enmhw.profile.parts import Profile
 
-_FOLDER = Path(__file__).parent
+_ROBOTS = files.Catalogue("robot", Path(__file__).parent, ".toml")
+names = _ROBOTS.names
 
 #: A profile, a built-in one's name, or the path of a TOML file.
 Robot = Profile | files.PathLike
 
 
-def names() -> list[str]:
-    return sorted(path.stem for path in _FOLDER.glob("*.toml"))
-
-
 def find_profile(robot: Robot) -> Profile:
     if isinstance(robot, Profile):
         return robot
-    path = _path(robot)
+    path = _ROBOTS.find(robot)
     return files.parse(Profile, {"name": path.stem, **_settings(path)}, path)
 
 
 def source(robot: files.PathLike) -> str:
     """The text of a profile's file, comments included."""
-    return files.read_text(_path(robot), files.MAX_TOML_BYTES)
+    return files.read_text(_ROBOTS.find(robot))
 
 
 def to_document(profile: Profile) -> dict[str, Any]:
-    document: dict[str, Any] = TypeAdapter(Profile).dump_python(profile, mode="json", exclude_defaults=True)
+    document: dict[str, Any] = files.adapter(Profile).dump_python(profile, mode="json", exclude_defaults=True)
     return document
 
 
@@ -43,18 +37,9 @@ def dumps(profile: Profile) -> str:
     return tomli_w.dumps({key: value for key, value in to_document(profile).items() if key != "name"})
 
 
-def _path(robot: files.PathLike) -> Path:
-    return Path(robot) if Path(robot).suffix.lower() == ".toml" else _built_in(str(robot))
-
-
-def _built_in(name: str) -> Path:
-    check_choice("robot", name.lower(), names())
-    return _FOLDER / f"{name.lower()}.toml"
-
-
 def _settings(path: Path) -> dict[str, Any]:
     own = files.read_toml(path)
-    return _merged(_settings(_built_in(str(own.pop("base")))), own) if "base" in own else own
+    return _merged(_settings(_ROBOTS.built_in(str(own.pop("base")))), own) if "base" in own else own
 
 
 def _merged(base: Any, changes: Any) -> Any:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from pydantic import Field
 
 from enmhw.errors import InputError, check_choice, quoted, suggestion
-from enmhw.network import Port, stored
+from enmhw.network import Port, any_case, stored
 from enmhw.profile.senses import Floats, Kind, Rule, Sensor
 
 Positive = Annotated[float, Field(strict=True, ge=0.001, le=1e5)]
@@ -75,7 +75,7 @@ class Bridge:
 class Onboard:
     """How stand-alone firmware reaches the hardware."""
 
-    driver: Literal["atmega328p", "alvik", "epuck2", "khepera4"]
+    driver: Annotated[Literal["atmega328p", "alvik", "epuck2", "khepera4"], any_case]
     board: str  # the default target for building and flashing
     bridges: tuple[Bridge, Bridge] | None = None  # by channel
     button: Pin | None = None  # to ground

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from pydantic import Discriminator, Field, Tag
 
 from enmhw.errors import InputError
-from enmhw.network import stored
+from enmhw.network import any_case, stored
 
 Floats = NDArray[np.float64]
 
@@ -29,7 +29,7 @@ class Kind:
     A distance's value is its closeness: 0 at the gap `far`, rising with the square to 1 at `near`.
     """
 
-    measures: Literal["distance", "light", "floor"]
+    measures: Annotated[Literal["distance", "light", "floor"], any_case]
     command: Annotated[str, Field(pattern="^[MNO]$")]  # the letter that asks the robot for them
     counts: Annotated[tuple[Count, ...], Field(min_length=1)]  # how many readings its answer may hold
     raw: tuple[Reading, Reading]  # a reading beyond this range is clipped

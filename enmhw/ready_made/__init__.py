@@ -2,18 +2,13 @@
 
 from pathlib import Path
 
-from enmhw import controller_file
-from enmhw.errors import check_choice
+from enmhw import controller_file, files
 from enmhw.network import Network
 
-_FOLDER = Path(__file__).parent
-
-
-def names() -> list[str]:
-    return sorted(path.stem for path in _FOLDER.glob("*.json"))
+_READY = files.Catalogue("ready-made controller", Path(__file__).parent, ".json")
+names = _READY.names
 
 
 def ready(name: str) -> Network:
     """The ready-made controller of this name."""
-    check_choice("ready-made controller", name.lower(), names())
-    return controller_file.load(_FOLDER / f"{name.lower()}.json")
+    return controller_file.load(_READY.built_in(name))

@@ -1,6 +1,5 @@
 """One HTML page about a controller, which opens offline."""
 
-import tempfile
 from pathlib import Path
 
 from enmhw import controller_file, files, run_folder, targets
@@ -42,7 +41,7 @@ def report(
     world = None if task is None and source.task is None else task_on(robot, task, source)
     controller = source if world is None else bound_to(source, world)
     compiled = compile(controller, task=world, robot=robot)
-    with tempfile.TemporaryDirectory(prefix="enmhw-") as folder:
+    with files.scratch() as folder:
         proof = Proof.of(compiled, target, Path(folder), port, task=world)
     files.write(output, render(controller, world, proof, ancestor, histories))
     return proof.verdict

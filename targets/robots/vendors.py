@@ -6,7 +6,6 @@ import contextlib
 import os
 import re
 import sys
-import tempfile
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -138,7 +137,7 @@ class StandIn:
         own |= {"glue.c": _with_own_header(harness.template("boards/stdio.c"))}
         listed = re.findall(r"\w+\.c\b", files.read_text(project / "Makefile"))  # older builds leave others
         sources = [project / name for name in listed if name != f"{_GLUE}.c"]
-        with tempfile.TemporaryDirectory(prefix="enmhw-") as folder, pty() as (master, port):
+        with files.scratch() as folder, pty() as (master, port):
             files.write_all(folder, own)
             flags = ["-O1", "-pthread", "-I.", f"-I{project}"]
             HOST_CC.run(*flags, *sources, "glue.c", "-o", "firmware", folder=Path(folder))

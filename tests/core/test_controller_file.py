@@ -113,6 +113,6 @@ def test_a_failed_write_leaves_every_earlier_file_whole(tmp_path):
 def test_a_huge_file_is_refused_unread(tmp_path):
     with (tmp_path / "huge.json").open("wb") as file:
         file.write(json.dumps({}).encode())
-        file.truncate(files.MAX_JSON_BYTES + 1)
+        file.truncate(files.reading.MAX_BYTES + 1)
     with pytest.raises(enmhw.InputError, match="larger than the limit of 64 MB"):
         enmhw.load(tmp_path / "huge.json")
