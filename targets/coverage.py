@@ -15,7 +15,7 @@ SYNAPSES, CLAMPS, THRESHOLDS, TABLES = KINDS = ("synapses", "clamp sides", "thre
 #: Exact boundaries, where a constant that is off by one shows. Many cannot occur, so they are not reported.
 _EDGES = "edges"
 _FAR = 2**40
-_CELLS = 2**22  # values that counting may hold
+_CELLS = 2**21  # values that a batch of sequences may hold
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,7 @@ class Goals:
         self._inputs: list[tuple[int, int, int]] = []
         found = [goal for index, op in enumerate(program.ops) for goal in self._of(index, op)]
         self.probed = replace(program, ops=(*program.ops, *self._probes))
+        self._interpreter = Interpreter(self.probed)
         ranges, kind = self.probed.ranges, program.input_type
         bounds = [*ranges, *[(kind.low, kind.high)] * len(program.inputs)]
         found += [(CLAMPS, len(ranges) + row, low, high) for row, low, high in self._inputs]
@@ -52,11 +53,10 @@ class Goals:
 
     def watch(self, inputs: Integers) -> Iterator[Integers]:
         """Run [step, input, sequence], and give each step's [signal, sequence]."""
-        interpreter = Interpreter(self.probed)
-        interpreter.reset(inputs.shape[2])
+        self._interpreter.reset(inputs.shape[2])
         for step in inputs:
-            interpreter.step(step)
-            yield np.concatenate([interpreter.values, step])
+            self._interpreter.step(step)
+            yield np.concatenate([self._interpreter.values, step])
 
     def by_signal(self, goals: NDArray[np.intp]) -> Iterator[tuple[int, NDArray[np.intp]]]:
         ordered = goals[np.argsort(self.signal[goals], kind="stable")]
@@ -65,7 +65,7 @@ class Goals:
 
     def count(self, sequences: Sequence[Integers]) -> None:
         """Add what these sequences, each [step, input], reach."""
-        for _, inputs, lengths in side_by_side(sequences):
+        for _, inputs, lengths in side_by_side(sequences, self.width):
             fresh, last = [], None
             for step, signals in enumerate(self.watch(inputs), 1):
                 # A step that repeats the last one tries nothing new.
@@ -147,15 +147,15 @@ class Goals:
         return self._probes.setdefault(op, len(self._program.ops) + len(self._probes))
 
 
-def side_by_side(sequences: Sequence[Integers]) -> Iterator[tuple[list[int], Integers, Integers]]:
-    """Sequences of [step, input], in batches of like length.
+def side_by_side(sequences: Sequence[Integers], width: int) -> Iterator[tuple[list[int], Integers, Integers]]:
+    """Sequences of [step, input], in batches of like length. Running one takes `width` values.
 
     A batch has its members' places, their [step, input, sequence] padded with zeros, and their lengths.
     """
-    batches = defaultdict(list)
+    alike, most = defaultdict(list), max(_CELLS // width, 1)
     for place, sequence in enumerate(sequences):
-        batches[len(sequence).bit_length() // 4].append(place)
-    for members in batches.values():
+        alike[len(sequence).bit_length() // 4].append(place)
+    for members in (group[at : at + most] for group in alike.values() for at in range(0, len(group), most)):
         lengths = np.array([len(sequences[member]) for member in members])
         inputs = np.zeros((lengths.max(), sequences[0].shape[1], len(members)), np.int64)
         for column, member in enumerate(members):

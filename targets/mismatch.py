@@ -45,7 +45,7 @@ class Difference:
 def expected_results(program: Program, sequences: Sequence[Integers]) -> list[Integers]:
     """For each sequence, what `Device.trace` should give."""
     interpreter, expected = Interpreter(program), dict[int, Integers]()
-    for members, inputs, lengths in side_by_side(sequences):
+    for members, inputs, lengths in side_by_side(sequences, len(program.ops)):
         interpreter.reset(len(members))
         results = np.array([np.concatenate([interpreter.step(step), interpreter.state]) for step in inputs])
         expected |= {member: results[: lengths[column], :, column] for column, member in enumerate(members)}

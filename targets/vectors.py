@@ -87,8 +87,7 @@ def steer(program: Program, goals: Goals, steps: int, rng: np.random.Generator) 
         step, column, distance = _nearest(goals, wanted, candidates, rng)
         # What is still out of reach at the end may not exist, and then the nearest miss is the boundary.
         keep = (distance == 0) | (remaining == 0)
-        for goal, last, sequence in zip(wanted[keep], step[keep], column[keep], strict=True):
-            found.append((int(rank[goal] + 2 * visits[goal]), candidates[: last + 1, :, sequence].copy()))
+        found += _openings(candidates, step[keep], column[keep], (rank + 2 * visits)[wanted[keep]])
         visits[wanted[distance == 0]] += 1
         need = 1 / (1 + visits[wanted]) / np.bincount(rank[wanted])[rank[wanted]]
         parents = rng.choice(len(wanted), count, p=need / need.sum())
@@ -100,6 +99,15 @@ def steer(program: Program, goals: Goals, steps: int, rng: np.random.Generator) 
         newcomers = fresh(program, length, count // 8, rng)
         candidates = np.concatenate([elite, newcomers, varied], axis=2)[..., :count]
     return _within_budget(found, steps)
+
+
+def _openings(
+    candidates: Integers, step: Integers, column: Integers, rank: Integers
+) -> list[tuple[int, Integers]]:
+    """Each sequence as far as its step. Many goals share one, and it gets the best of their ranks."""
+    by_rank = np.argsort(rank, kind="stable")
+    _, first = np.unique((column * len(candidates) + step)[by_rank], return_index=True)
+    return [(int(rank[i]), candidates[: step[i] + 1, :, column[i]].copy()) for i in by_rank[np.sort(first)]]
 
 
 def fresh(program: Program, length: int, count: int, rng: np.random.Generator) -> Integers:
