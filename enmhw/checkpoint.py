@@ -49,7 +49,7 @@ def finish_all(searches: Sequence[Search], path: PathLike | None, job: str) -> N
     if path is not None:
         files.check_writable(path)
         job = f"{FORMAT}: {job}"
-        unfinished = _resume(searches, path, job) if Path(path).exists() else unfinished
+        unfinished = _resume(searches, path, job) if Path(path).is_file() else unfinished
     saved_at = time.monotonic()
     while turns := list(unfinished):
         working = [searches[index] for index in turns]
@@ -87,11 +87,13 @@ def _resume(searches: Sequence[Search], path: PathLike, job: str) -> list[int]:
     """Restore all of the searches or none, and return which are unfinished."""
     try:
         with Path(path).open("rb") as file, NpzFile(file, allow_pickle=False) as archive:
+            if sum(member.file_size for member in archive.zip.infolist()) > Path(path).stat().st_size:
+                raise ValueError("nothing is saved compressed, and this could unpack to any size")
             if archive["job"] != job:
                 log.info(f"{path} is the checkpoint of another job: starting afresh")
                 return list(range(len(searches)))
             states = [_restored(search.state, str(index), archive) for index, search in enumerate(searches)]
-            unfinished: list[int] = archive["unfinished"].tolist()
+            unfinished = [index for index in range(len(searches)) if index in archive["unfinished"]]
     except Exception:  # a damaged archive fails in many ways, from zipfile down to the parser of a header
         log.info(f"{path} is damaged: starting afresh")
         return list(range(len(searches)))

@@ -1,6 +1,6 @@
 """A table of recorded inputs and wanted outputs or class labels, as a task."""
 
-import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
@@ -16,9 +16,11 @@ from enmhw.reference import Floats
 from enmhw.sim.ranges import covering
 from enmhw.sim.recorded_task import HELD_OUT, RecordedTask, episodes_of
 from enmhw.sim.task import Count
-from enmhw.tables import Table
+from enmhw.tables import Table, numbers
+from enmhw.tables.cells import folded
 
 MOST_GUESSED_CLASSES, MAX_CLASSES = 10, 256
+_NAME_THEM = "Name the columns with --set outputs=... and --set inputs=..."
 
 
 def _listed(value: Any) -> Any:
@@ -52,9 +54,8 @@ class CsvTask(RecordedTask):
             raise InputError(f"{path}: it takes at least one column of inputs, and others for the outputs")
         outputs = options.outputs or outputs  # a controller binds by its own spelling
         if not options.inputs and (text := [name for name in inputs if not table.holds_numbers(name)]):
-            advice = "Name the columns with --set outputs=... and --set inputs=..."
-            raise InputError(f"{path}: {quoted(text[0])} holds text, so it cannot be an input. {advice}")
-        rows = table.numbers(inputs)
+            raise InputError(f"{path}: {quoted(text[0])} holds text, so it cannot be an input. {_NAME_THEM}")
+        rows = numbers(table, inputs)
         given = episodes_of(rows, options.steps, path)
 
         #: The label that each index of a choice stands for.
@@ -66,8 +67,8 @@ class CsvTask(RecordedTask):
         self.sample = max(self.sample // options.steps, 8)
         self._record(given, episodes_of(np.transpose(wanted), options.steps, path), options.held_out)
         if not options.outputs:
-            kind = f"one of {self.choices[outputs[0]]} classes" if self.choices else "a number"
-            log.info(f"{path}: the output is {quoted(outputs[0])}, {kind}, from {len(inputs)} inputs")
+            kind = f"one of {_some(self.classes[outputs[0]])}" if self.choices else "a number"
+            log.info(f"{path}: the inputs are {_some(inputs)}. The output is {quoted(outputs[0])}, {kind}.")
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -91,7 +92,7 @@ class CsvTask(RecordedTask):
         if self.options.classes:
             kind = "classes" if known else "numbers"
         if kind == "numbers" or table.holds_numbers(name):
-            values = table.numbers([name])[:, 0]
+            values = numbers(table, [name])[:, 0]
             distinct = np.unique(values)
             few = 2 <= len(distinct) <= MOST_GUESSED_CLASSES and np.all(distinct == np.rint(distinct))
             if kind == "numbers" or (kind == "auto" and not few):
@@ -100,16 +101,15 @@ class CsvTask(RecordedTask):
             known = known or list(map(label_of, distinct.tolist()))
         self.classes[name] = labels = known or _distinct(cells)
         if not 2 <= len(labels) <= MAX_CLASSES:
-            limit = f"a choice has from 2 to {MAX_CLASSES}"
+            limit = f"a choice has from 2 to {MAX_CLASSES}. {_NAME_THEM}"
             raise InputError(f"{self.name}: {quoted(name)} holds {len(labels)} different labels, but {limit}")
-        index = {_folded(label): place for place, label in enumerate(labels)}
+        by_label = {folded(label): place for place, label in enumerate(labels)}
+        index = {cell: by_label.get(folded(cell)) for cell in set(cells)}
         for line, cell in zip(lines, cells, strict=True):
-            if _folded(cell) not in index:
+            if index[cell] is None:
                 found = quoted(cell[:40]) if cell else "empty"
-                raise table.fault(
-                    line, f"{quoted(name)} is {found}, not one of {', '.join(map(quoted, labels))}"
-                )
-        places = np.array([index[_folded(cell)] for cell in cells])
+                raise table.fault(line, f"{quoted(name)} is {found}, not one of {_some(labels)}")
+        places = np.array([index[cell] for cell in cells])
         if not known and kind == "auto" and (lone := np.bincount(places)[places] == 1).any():
             row = int(lone.argmax())
             advice = "Correct it, or confirm it with --set kind=classes."
@@ -122,10 +122,10 @@ def label_of(value: object) -> str:
     return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
-def _folded(label: str) -> str:
-    return unicodedata.normalize("NFKC", label).casefold()
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(map(quoted, names[:8])) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
 
 
 def _distinct(cells: Sequence[str]) -> list[str]:
-    """Sorted, under the first spelling of each."""
-    return sorted({_folded(cell): cell for cell in reversed(cells) if cell}.values())
+    """Sorted, under the commonest spelling of each."""
+    return sorted({folded(cell): cell for cell, _ in reversed(Counter(cells).most_common()) if cell}.values())

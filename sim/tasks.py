@@ -24,6 +24,7 @@ BUILT_IN = {
     "delayed-xor": ("logic", "DelayedXor"),
     "pursuit": ("pursuit", "Pursuit"),
 }
+_OWN = ("FILE.py", "FILE.csv", "gym:ID")  # for messages
 ON_WHEELS = ("homing", "avoid")
 _PARITY = re.compile(r"(even-)?parity-([0-9]{1,9})", re.IGNORECASE)
 _PYTHON = re.compile(r"(.+\.py)(?::(\w*))?", re.DOTALL)
@@ -65,13 +66,15 @@ def _unvaried(name: str, settings: dict[str, Any]) -> Task:
         from enmhw.sim.csv_task import CsvTask
 
         return CsvTask(name, settings)
+    if name.lower().endswith((".xlsx", ".xls", ".ods", ".numbers")):
+        raise InputError(f'{name}: enmhw reads no workbooks. Save the sheet as "CSV UTF-8".')
     if parity := _PARITY.fullmatch(name):
         from enmhw.sim.worlds.logic import Parity
 
         if settings:
             raise InputError(f"task {name} has no settings")
         return Parity(int(parity[2]), even=bool(parity[1]))
-    check_choice("task", name.lower(), [*BUILT_IN, "parity-4", "even-parity-4"])
+    check_choice("task", name.lower(), [*BUILT_IN, "parity-4", "even-parity-4", *_OWN])
     module, class_name = BUILT_IN[name.lower()]
     return configured(getattr(import_module(f"enmhw.sim.worlds.{module}"), class_name), name, settings)
 
@@ -85,6 +88,8 @@ def resolve(given: Task | str | None, controller: NamesTask | None = None, /, **
     """The task that a caller gave, or else the controller's own. Naming the latter keeps its settings."""
     if isinstance(given, Task):
         return given if type(given).__module__.startswith("enmhw.") else checked(given)
+    if isinstance(given, type):
+        raise InputError(f"give an instance of the task, as in {given.__name__}(), not its class")
     if controller is not None and controller.task is not None:
         given = given or _as_data(controller.task)
         if _family(given) in (_family(controller.task), _family(controller.task).rpartition(":")[0]):
@@ -104,7 +109,7 @@ def _as_data(name: str) -> str:
 
 
 def _is_table(name: str) -> bool:
-    return name.lower().endswith((".csv", ".tsv", ".txt"))
+    return name.lower().endswith((".csv", ".tsv", ".txt", ".log"))
 
 
 def _family(name: str) -> str:
@@ -140,6 +145,8 @@ def configured(kind: type[Task], name: str, settings: dict[str, Any]) -> Task:
     known: list[str] = (
         [field.name for field in dataclasses.fields(kind)] if dataclasses.is_dataclass(kind) else []
     )
+    if settings and not known:
+        raise InputError(f"task {name} has no settings: those are the fields of a @dataclass")
     for key in settings:
         check_choice(f"{name} setting", key, known)
     return files.parse(kind, settings, f"task {name}") if settings else kind()

@@ -12,13 +12,13 @@ from enmhw.errors import CheckError, InputError, check_choice, quoted
 from enmhw.importers import ports
 from enmhw.importers.draft import OPEN, Draft
 from enmhw.importers.neat import read_neat
-from enmhw.network import Network, Port
+from enmhw.network import Network, Output, Port
 from enmhw.reference import Floats, Reference
 from enmhw.sim.csv_task import CsvTask
 from enmhw.sim.ranges import RAW, covering
 from enmhw.sim.task import Task
 from enmhw.sim.tasks import bound_to, resolve
-from enmhw.tables import Table
+from enmhw.tables import Table, numbers
 
 Range = tuple[float, float]
 CHECKED_ROWS = 200
@@ -42,14 +42,17 @@ def import_network(
     inputs: files.PathLike | None = None,
     input_range: Range | None = None,
     ranges: Mapping[str, Range] | None = None,
+    raw: Mapping[str, tuple[int, int]] | None = None,
     take: Sequence[str] = (),
     argmax: bool = False,
 ) -> Imported:
     """Read an ONNX file, or a JSON export of neat-python.
 
     An input's range is the first that is given of: its entry in `ranges`, `input_range`, its column in the
-    table of recorded `inputs`, and the task's. `take` names the outputs of an ONNX graph to keep, by default
-    the first. `argmax` turns several outputs into the index of the largest, as a task with a choice does.
+    table of recorded `inputs`, and the task's. `ranges` may also bound outputs, and name all inputs in order.
+    `raw` gives the integers that stand for a signal's range on the device. `take` names the outputs of an
+    ONNX graph to keep, by default the first. `argmax` turns several outputs into the index of the largest,
+    as a task with a choice does.
     """
     world = None if task is None else resolve(task)
     argmax |= world is not None and len(world.outputs) == len(world.choices) == 1
@@ -61,9 +64,17 @@ def import_network(
         draft.network = ports.with_actions(
             draft, world, bool(draft.original) and world.name.startswith("gym:")
         )
-    found = _input_ports(draft.network, world, inputs, input_range, ranges or {})
+    of_inputs = dict(ranges or {})
+    of_outputs = {
+        o.name: of_inputs.pop(o.name) for o in draft.network.outputs if o.source and o.name in of_inputs
+    }
+    found = _input_ports(draft.network, world, inputs, input_range, of_inputs)
     draft.network = ports.with_inputs(draft.network, found)
-    network = ports.closed(draft)
+    outputs = tuple(
+        _bounded(o, *of_outputs[o.name]) if o.name in of_outputs else o for o in draft.network.outputs
+    )
+    draft.network = replace(draft.network, outputs=outputs)
+    network = _with_raw(ports.closed(draft), raw or {})
     difference = draft.original and _difference(exact, draft.original, found)
 
     meta: dict[str, object] = {"imported": {"from": Path(source).name, "notes": draft.notes}}
@@ -120,6 +131,8 @@ def _input_ports(
         found = _recorded(recorded, [port.name for port in found], adopt_names=task is None)
     elif task is not None:
         found = ports.visited(network, task, () if common else task.guessed)
+    elif len(own) == len(found) and not any(port.name in own for port in found):
+        found = _renamed(found, list(own))
     for name in own:
         check_choice("input", name, [port.name for port in found])
     for index, port in enumerate(found):
@@ -129,6 +142,27 @@ def _input_ports(
             ways = "--input-range LOW HIGH, --range NAME=LOW,HIGH, recorded --inputs or a --task"
             raise InputError(f"integer code needs the range of the input {quoted(port.name)}: give {ways}")
     return found
+
+
+def _bounded(output: Output, low: float, high: float) -> Output:
+    """Its present range may stand for the model's own clip, so it can only narrow."""
+    port, (floor, ceiling) = _stated(output.name, low, high), output.port.value
+    if low < floor or high > ceiling:
+        end = floor if low < floor else ceiling
+        raise InputError(f"{quoted(output.name)} is clipped at {end:g}, so its range cannot go past that")
+    return replace(output, value=port.value, raw=port.raw)
+
+
+def _with_raw(network: Network, raw: Mapping[str, tuple[int, int]]) -> Network:
+    for name, ends in raw.items():
+        check_choice("signal", name, [s.name for s in (*network.inputs, *network.outputs) if s.raw])
+        if max(map(abs, ends)) >= 2**30:
+            raise InputError(f"{quoted(name)}: the raw range must lie within ±(2³⁰ − 1)")
+    return replace(
+        network,
+        inputs=tuple(replace(port, raw=raw.get(port.name, port.raw)) for port in network.inputs),
+        outputs=tuple(replace(out, raw=raw.get(out.name, out.raw)) for out in network.outputs),
+    )
 
 
 def _recorded(path: files.PathLike, names: list[str], adopt_names: bool) -> list[Port]:
@@ -141,7 +175,7 @@ def _recorded(path: files.PathLike, names: list[str], adopt_names: bool) -> list
             others = f", or else just {len(names)} columns of numbers, not {len(numeric)}" * adopt_names
             raise InputError(f"{path}: the network's inputs need {wanted}{others}")
         names = numeric
-    return list(map(covering, names, table.numbers(names).T))
+    return list(map(covering, names, numbers(table, names).T))
 
 
 def _stated(name: str, low: float, high: float) -> Port:

@@ -1,6 +1,7 @@
 """Reads what `neat.export.export_network_json` writes, with neat-python's own semantics."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -40,15 +41,15 @@ class Link:
 
 @dataclass(frozen=True)
 class Topology:
-    input_keys: list[int]
-    output_keys: list[int]
+    input_keys: files.Many[int]
+    output_keys: files.Many[int]
 
 
 @dataclass(frozen=True)
 class Export:
     topology: Topology
-    nodes: list[Node]
-    connections: list[Link]
+    nodes: files.Many[Node]
+    connections: files.Many[Link]
 
 
 def read_neat(document: dict[str, Any], origin: files.PathLike) -> Draft:
@@ -103,7 +104,7 @@ def read_neat(document: dict[str, Any], origin: files.PathLike) -> Draft:
         raise InputError(f"{origin}: {error}") from None
 
 
-def _needed(outputs: list[int], links: dict[int, list[Link]]) -> set[int]:
+def _needed(outputs: Iterable[int], links: dict[int, list[Link]]) -> set[int]:
     found, waiting = set(), list(outputs)
     while waiting:
         if (key := waiting.pop()) not in found:

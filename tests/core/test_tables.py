@@ -1,9 +1,10 @@
 import pytest
 
 from enmhw import InputError
-from enmhw.tables import Table, format_table, read_table
+from enmhw.tables import Table, format_table, numbers, read_table
 
 ROWS = [[1.5, -2], [30, 0.25]]
+PUTTY = "=~=~=~=~=~=~=~=~=~=~=~= PuTTY log 2027.01.04 12:01:02 =~=~=~=~=~=~=~=~=~=~=~=\r\n"
 
 
 @pytest.fixture
@@ -32,13 +33,22 @@ def saved(tmp_path):
         ",left,right\n0,1.5,-2\n1,30,0.25\n",
         "# left,right\n1.5,-2\n# paused\n30,0.25\n",
         "left,right\n1.5,-2\nleft,right\n30,0.25\n",
+        "left,right\r\r\n1.5,-2\r\r\n30,0.25\r\r\n",
+        "left right \n1.5 -2 \n30 0.25 \n",
+        "Date,2027\nRun,7\n\nleft,right\n1.5,-2\n30,0.25\n",
+        "left,right\n# started\n1.5,-2\n30,0.25\n",
+        "12:01:02.345 -> left,right\r\n12:01:02.378 -> 1.5,-2\r\n12:01:02.411 -> 30,0.25\r\n12:01:02.444 -> ",
+        "12:01:02.345 > left\tright\n12:01:02.378 > 1.5\t-2\n12:01:02.411 > 30\t0.25\n",
+        "[2027-01-04 12:01:02.345] left right\n[2027-01-04 12:01:02.378] 1.5 -2\n[12:01:02.411] 30 0.25\n",
+        f"{PUTTY}left,right\r\n1.5,-2\r\n{PUTTY}left,right\r\n30,0.25\r\n",
+        "25\nBooting...\nleft,right\n1.5,-2\n30,0.25\n",
     ],
 )
 def test_a_table_reads_the_same_however_it_was_saved(saved, text):
     assert read_table(saved(text), ["left", "right"]).tolist() == ROWS
     guessed = Table(saved(text))
     assert [name.lower() for name in guessed.names] == ["left", "right"]
-    assert guessed.numbers(guessed.names).tolist() == ROWS
+    assert numbers(guessed, guessed.names).tolist() == ROWS
 
 
 def test_columns_are_found_by_name_among_others(saved):
@@ -46,6 +56,38 @@ def test_columns_are_found_by_name_among_others(saved):
     assert read_table(path, ["left", "right"]).tolist() == ROWS
     assert [Table(path).holds_numbers(name) for name in ("note", "left")] == [False, True]
     assert read_table(saved("right,left\n-2,1.5\n0.25,30\n"), ["left", "right"]).tolist() == ROWS
+
+
+@pytest.mark.parametrize(
+    ("text", "warning"),
+    [
+        ("left,right\n1.5,-2\n30,0.25\n4", 'line 4: left out "4", which may be cut off'),
+        ("left,right\n1.5,-2\n30,0.25\n4,-", 'line 4: left out "4,-"'),
+        (f"{PUTTY}left,right\n1.5,-2\n30,0.25\n4,10", 'line 5: left out "4,10"'),
+        ("3,9\n7,8\nleft,right\n1.5,-2\n30,0.25\n", "left out 2 rows above the header"),
+    ],
+)
+def test_the_cut_ends_of_a_recording_are_left_out_aloud(saved, caplog, text, warning):
+    assert numbers(Table(saved(text)), ["left", "right"]).tolist() == ROWS
+    assert warning in caplog.text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Name,Ann,\nRun,7,\nleft,right,note\n1.5,-2,ok\n30,0.25\n",
+        'left,right,"a note\nin two lines"\n1.5,-2,\n30,0.25,',
+        "left right turn\n1.5 -2 yes\n30 0.25 no\n",
+        "mark,left,right\naverage,1.5,-2\naverage,30,0.25\n",
+    ],
+)
+def test_titles_and_text_columns_change_nothing(saved, text):
+    assert read_table(saved(text), ["left", "right"]).tolist() == ROWS
+    assert numbers(Table(saved(text)), ["left", "right"]).tolist() == ROWS
+
+
+def test_an_accent_matches_however_it_is_composed(saved):
+    assert read_table(saved("E\u0301clat\u00a0max\n3\n"), ["éclat max"]).tolist() == [[3]]
 
 
 def test_a_header_alone_is_an_empty_table(saved):
@@ -59,7 +101,13 @@ def test_a_header_alone_is_an_empty_table(saved):
         ("left,rigth\n1,2\n", 'no header names the column "right" .did you mean "rigth"'),
         ("left,right,right\n1,2,3\n", 'line 1: 2 columns are named "right"'),
         ("left,right\n1,5,2,5\n", "line 2: it has 4 cells, but the header has 2"),
-        ("left,right\n1,2\n3\n", 'line 3: "right" is empty'),
+        ("left,right\n1,2\n3\n", 'line 3: it has 1 cell, but the header has 2: "3"'),
+        ("left,right\n1,2\n3,\n", 'line 3: "right" is empty'),
+        ("left right speed\n1 2 3\n4 6\n", "line 3: it has 2 cells"),
+        ("left,right\n1,2\nLow battery\n3,4\n", 'line 3: .*"Low battery"'),
+        ("day,left,right\nMon,1,2\nTue,3,4\nTotal,4,6\n,,\n", 'line 4: "Total" is a summary'),
+        ("left\tright\tgain\n1.023\t2\t0,5\n", "line 2: 1.023 has a point, but line 2 has a decimal comma"),
+        ("left,right\n1,1e308\n", "should be within ±1e.30"),
         ("left,right\n1,nan\n", 'line 2: "right" is "nan"'),
         ("left,right\n1,1e999\n", 'line 2: "right" is "1e999"'),
         ("left,right\n1,1_000\n", 'line 2: "right" is "1_000"'),
@@ -67,7 +115,7 @@ def test_a_header_alone_is_an_empty_table(saved):
         ('left,right\n1,"2\n', "line 2: unexpected end of data"),
         ("left;right\n1.023;2\n", "line 2: 1.023 may be a fraction or have a thousands separator"),
         ('left,right\n"1,023",2\n', "line 2: 1,023 may be a fraction"),
-        ("left;right\n1,5;2\n2.5;3\n", "line 3: it has a decimal point, but line 2 has a comma"),
+        ("left;right\n1,5;2\n2.5;3\n", "line 3: 2.5 has a point, but line 2 has a decimal comma"),
     ],
 )
 def test_what_could_mean_two_things_is_refused(saved, text, message):
@@ -82,7 +130,7 @@ def test_a_row_of_data_is_never_taken_for_a_header(saved, text):
 
 
 def test_a_row_of_units_is_never_taken_for_a_header(saved):
-    with pytest.raises(InputError, match="line 2: this line or the one above could be the header"):
+    with pytest.raises(InputError, match="line 1 or 2 could be the header"):
         Table(saved("x,y,time\nmm,cm,s\n1,2,3\n"))
 
 

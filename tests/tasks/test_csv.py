@@ -87,10 +87,11 @@ def test_another_table_keeps_the_controllers_columns_and_classes(tmp_path):
         (range(12), {"kind": "classes"}, {"y": list(map(str, range(12)))}),
         (["é", "e\u0301", "x"] * 4, {}, {"y": ["x", "é"]}),
         (["On", "off", "ON"] * 4, {}, {"y": ["On", "off"]}),
+        (["LIME"] + ["apple", "lime"] * 6, {}, {"y": ["apple", "lime"]}),
     ],
 )
 def test_classes_or_numbers(y, settings, classes, tmp_path):
-    assert enmhw.task(table(tmp_path, x=range(12), y=y), **settings).classes == classes
+    assert enmhw.task(table(tmp_path, x=range(len(y)), y=y), **settings).classes == classes
 
 
 @pytest.mark.parametrize(
