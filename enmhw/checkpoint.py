@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Protocol
+from zipfile import ZipFile
 
 import numpy as np
 from numpy.lib.npyio import NpzFile
@@ -87,7 +88,7 @@ def _resume(searches: Sequence[Search], path: PathLike, job: str) -> list[int]:
     """Restore all of the searches or none, and return which are unfinished."""
     try:
         with Path(path).open("rb") as file, NpzFile(file, allow_pickle=False) as archive:
-            if sum(member.file_size for member in archive.zip.infolist()) > Path(path).stat().st_size:
+            if sum(member.file_size for member in ZipFile(file).infolist()) > Path(path).stat().st_size:
                 raise ValueError("nothing is saved compressed, and this could unpack to any size")
             if archive["job"] != job:
                 log.info(f"{path} is the checkpoint of another job: starting afresh")

@@ -1,5 +1,6 @@
 """The command line. A command parses, calls the API and prints; it imports the API only when it runs."""
 
+import io
 import os
 import signal
 import sys
@@ -8,7 +9,7 @@ from typing import Annotated
 import typer
 
 from enmhw.cli import boards, compiler, console, importing, research, robots, search
-from enmhw.errors import EnmhwError
+from enmhw.errors import EnmhwError, ToolError
 
 app = typer.Typer(
     rich_markup_mode=None,  # plain help appears three times sooner
@@ -42,10 +43,19 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     # Our matrices are small: idle BLAS threads would only take time from the simulator.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Output that is redirected is read back as UTF-8, whatever the system's own encoding.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
     try:
         app(prog_name="enmhw")
     except EnmhwError as error:
         console.say(f"enmhw: {error}")
         sys.exit(error.exit_status)
+    except OSError as error:  # such as a full disk under the temporary folder or standard output
+        console.say(f"enmhw: {error.filename or 'the system refused'}: {error.strerror or error}")
+        sys.exit(ToolError.exit_status)
+    except MemoryError:
+        console.say("enmhw: this job needs more memory than the computer has")
+        sys.exit(ToolError.exit_status)
     finally:
         console.clear_status()
