@@ -112,14 +112,27 @@ class RawPolicy:
         self, task: Task, inputs: Sequence[Port], outputs: Sequence[Port], controller: RawController
     ) -> None:
         self.binding = Binding(task, inputs, outputs)
-        self.inputs, self.outputs, self.controller = inputs, outputs, controller
+        self.controller = controller
+        self._inputs, self._outputs = _alike(inputs), _alike([outputs[row] for row in self.binding.actions])
 
     def reset(self, count: int) -> None:
         self.controller.reset(count)
 
     def act(self, observations: Signals) -> Signals:
-        raw = np.empty((len(self.inputs), observations.shape[1]), np.int64)
-        for row, port in enumerate(self.inputs):
-            raw[row] = port.to_raw(observations[self.binding.observations[row]])
-        answer = self.controller.step(raw)
-        return np.array([self.outputs[row].to_value(answer[row]) for row in self.binding.actions])
+        seen = observations[self.binding.observations]
+        raw = np.empty(seen.shape, np.int64)
+        for port, rows in self._inputs:
+            raw[rows] = port.to_raw(seen[rows])
+        answer = self.controller.step(raw)[self.binding.actions]
+        actions = np.empty(answer.shape)
+        for port, rows in self._outputs:
+            actions[rows] = port.to_value(answer[rows])
+        return actions
+
+
+def _alike(ports: Sequence[Port]) -> list[tuple[Port, slice]]:
+    """Runs of ports with the same ranges, which one call converts."""
+    runs = (
+        list(run) for _, run in groupby(range(len(ports)), lambda row: (ports[row].raw, ports[row].value))
+    )
+    return [(ports[rows[0]], slice(rows[0], rows[-1] + 1)) for rows in runs]

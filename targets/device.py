@@ -1,7 +1,7 @@
 """A controller that runs on a board, stepped over the link."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import accumulate
 
 import numpy as np
@@ -14,14 +14,19 @@ from enmhw.targets.faults import LinkLost, OtherFirmware
 from enmhw.targets.layout import Integers, Layout, Records
 from enmhw.targets.link import Link
 
+#: An emulator's count of the instructions in each step of some sequences.
+Meter = Callable[[Program, Sequence[Integers]], list[int]]
+
 
 class Device:
     """Everything is in raw integers. State carries over from call to call, until `reset`."""
 
-    def __init__(self, program: Program, link: Link, ran_on: str, keeps_time: bool = True) -> None:
+    def __init__(
+        self, program: Program, link: Link, ran_on: str, keeps_time: bool = True, meter: Meter | None = None
+    ) -> None:
         self.program, self.link, self.layout = program, link, Layout(program)
         self.ran_on = ran_on  # which emulator or which port
-        self._keeps_time = keeps_time
+        self._keeps_time, self.meter = keeps_time, meter
         self._longest_micros = 0
         self._broken_off = False
         self.reset()

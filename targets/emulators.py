@@ -11,6 +11,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -48,6 +49,7 @@ class Unicorn:
 
     @contextlib.contextmanager
     def start(self, board: Board, image: Path, flashable: bool) -> Iterator[Emulation]:
+        from enmhw.targets.cortex_m0 import instructions
         from enmhw.targets.nrf51 import Nrf51
 
         elf, causes = Elf(image), list[str]()
@@ -68,7 +70,8 @@ class Unicorn:
             thread = threading.Thread(target=run, daemon=True)
             thread.start()
             try:
-                yield Emulation(url, "unicorn (Cortex-M0)", lambda: "".join(causes))
+                meter = partial(instructions, elf, board.ram)
+                yield Emulation(url, "unicorn (Cortex-M0)", lambda: "".join(causes), meter=meter)
             finally:
                 while thread.is_alive():  # a stop that comes before the start is lost
                     chip.stop()

@@ -12,8 +12,9 @@ import unicorn
 from unicorn import arm_const
 
 from enmhw.errors import ToolError
+from enmhw.targets.cortex_m0 import PAGE, READ_WRITE, core
 
-_RAM, _PERIPHERALS, _GPIO, _NVIC, _PAGE = 0x2000_0000, 0x4000_0000, 0x5000_0000, 0xE000_E000, 0x1000
+_PERIPHERALS, _GPIO, _NVIC = 0x4000_0000, 0x5000_0000, 0xE000_E000
 _PERIPHERALS_SIZE = 0x2_0000
 
 # Offsets from the start of the peripherals.
@@ -25,10 +26,6 @@ _BAUDRATE, _CONFIG = 0x2524, 0x256C
 _PIN_CNF = 0x700  # from the start of the GPIO
 _ISER = _NVIC + 0x100
 _ON_RXDRDY = _UART_INTERRUPT = 1 << 2
-
-
-def _whole_pages(size: int) -> int:
-    return -(-size // _PAGE) * _PAGE
 
 
 class Nrf51:
@@ -45,16 +42,10 @@ class Nrf51:
         self._checked = self._stopped = False
         self._fault = ""
 
-        # With UC_MODE_MCLASS unicorn would pick a larger core, which accepts what an M0 does not.
-        self._cpu = cpu = unicorn.Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB)
-        cpu.ctl_set_cpu_model(arm_const.UC_CPU_ARM_CORTEX_M0)
-        cpu.mem_map(0, _whole_pages(len(flash)), unicorn.UC_PROT_READ | unicorn.UC_PROT_EXEC)
-        cpu.mem_write(0, flash)
-        cpu.mem_map(_RAM, _whole_pages(ram), unicorn.UC_PROT_READ | unicorn.UC_PROT_WRITE)
-        cpu.mem_write(_RAM, b"\xa5" * ram)  # real RAM does not start as zeros
+        self._cpu = cpu = core(flash, ram)
         cpu.mmio_map(_PERIPHERALS, _PERIPHERALS_SIZE, self._read, None, self._write, None)
-        cpu.mmio_map(_GPIO, _PAGE, self._read_gpio, None, self._write_gpio, None)
-        cpu.mem_map(_NVIC, _PAGE, unicorn.UC_PROT_READ | unicorn.UC_PROT_WRITE)
+        cpu.mmio_map(_GPIO, PAGE, self._read_gpio, None, self._write_gpio, None)
+        cpu.mem_map(_NVIC, PAGE, READ_WRITE)
         stack, self._entry = struct.unpack_from("<II", flash)
         cpu.reg_write(arm_const.UC_ARM_REG_SP, stack)
 

@@ -2,14 +2,17 @@
 
 import contextlib
 import errno
+import socket
 import sys
 import time
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import serial
 from serial.tools import list_ports
+from serial.urlhandler import protocol_socket
 
 from enmhw.errors import InputError, quoted
 from enmhw.progress import status
@@ -77,13 +80,23 @@ def only_port(target: str, ids: Collection[str]) -> str:
     return fitting[0]
 
 
+class _Loopback(protocol_socket.Serial):
+    """pyserial sleeps for 0.3 s after it closes a socket, which no emulator needs."""
+
+    _socket: socket.socket
+
+    def close(self) -> None:
+        if self.is_open:
+            self.is_open = False
+            self._socket.close()
+
+
 @contextlib.contextmanager
 def open_port(name: str, baud: int) -> Iterator[serial.Serial]:
     """DTR and RTS stay high, as pyserial sets them: an ATmega32U4 is silent otherwise."""
+    kind: Any = _Loopback if name.startswith("socket://127.0.0.1:") else serial.serial_for_url
     try:
-        port = serial.serial_for_url(
-            name, baud, timeout=POLL_SECONDS, write_timeout=_WRITE_SECONDS, exclusive=True
-        )
+        port = kind(name, baud, timeout=POLL_SECONDS, write_timeout=_WRITE_SECONDS, exclusive=True)
     except ValueError as error:
         raise InputError(f"cannot use the port {quoted(name)}: {error}") from None
     except OSError as error:

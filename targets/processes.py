@@ -10,6 +10,7 @@ from typing import Any
 
 from enmhw.errors import ToolError
 from enmhw.targets import tools
+from enmhw.targets.device import Meter
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,7 @@ class Emulation:
     title: str
     post_mortem: Callable[[], str]  # why it stopped, or nothing while it runs
     keeps_time: bool = False  # whether the chip's timer reads as a real one would
+    meter: Meter | None = None
 
 
 def require_platform(name: str, suitable: bool, platforms: str) -> None:

@@ -5,7 +5,9 @@ from __future__ import annotations
 import os
 import shutil
 from abc import ABC, abstractmethod
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
@@ -69,8 +71,9 @@ class _BareMetal(ABC):
         *compiles, link = self._commands(board, [path.name for path in folder.iterdir()])
         # With a cache of its own, zig needs no home folder and always reports stack use.
         cache = dict.fromkeys(("ZIG_GLOBAL_CACHE_DIR", "ZIG_LOCAL_CACHE_DIR"), str(folder / "cache"))
-        for arguments in compiles:
-            self.compiler.run(*arguments, folder=folder, environment=os.environ | cache)
+        compile_one = partial(self.compiler.run, folder=folder, environment=os.environ | cache)
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(lambda arguments: compile_one(*arguments), compiles))
         try:
             self.compiler.run(*link, folder=folder)
         except ToolError:

@@ -1,7 +1,7 @@
 """The result of a verification, for people, for JSON and for JUnit."""
 
 import re
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 from xml.etree import ElementTree
 
@@ -12,6 +12,14 @@ from enmhw.targets.mismatch import Difference
 
 # What XML 1.0 cannot hold, even when escaped.
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+@dataclass(frozen=True)
+class Instructions:
+    """Counted by an emulator that keeps no time. An instruction takes at least one cycle."""
+
+    most: int  # in one step
+    steps: int  # that were counted
 
 
 @dataclass
@@ -27,6 +35,7 @@ class Verdict:
     task: str | None = None  # None if there was no closed loop to run
     coverage: dict[str, Reached] = field(default_factory=dict)
     longest_step: float | None = None  # seconds, by the device's own timer
+    instructions: Instructions | None = None
     period: float | None = None
     retries: int = 0
     difference: Difference | None = None
@@ -64,9 +73,8 @@ class Verdict:
 
     def to_data(self) -> dict[str, Any]:
         summary = {name: getattr(self, name) for name in ("passed", "outcome", "message", "steps")}
-        details = {name: value for name, value in vars(self).items() if name != "fault"}
-        details["coverage"] = {kind: asdict(reached) for kind, reached in self.coverage.items()}
-        details["difference"] = self.difference and asdict(self.difference)
+        details = asdict(replace(self, fault=None))
+        del details["fault"]
         return summary | details
 
     def to_junit(self) -> str:
@@ -94,6 +102,10 @@ class Verdict:
         return [*rows, ("longest step", self._timing()), ("retries", str(self.retries))]
 
     def _timing(self) -> str:
+        if counted := self.instructions:
+            return (
+                f"{counted.most:,} instructions, the most that the emulator counted in {counted.steps} steps"
+            )
         if self.longest_step is None:
             return "not timed: this device has no true timer"
         took = f"{self.longest_step * 1e6:,.0f} µs"

@@ -20,13 +20,14 @@ from enmhw.targets.faults import DeviceError, OtherFirmware
 from enmhw.targets.layout import Integers
 from enmhw.targets.mismatch import Difference, expected_results, first_difference, shrink
 from enmhw.targets.vectors import Vector
-from enmhw.targets.verdict import Verdict
+from enmhw.targets.verdict import Instructions, Verdict
 from enmhw.targets.witnesses import witnesses
 
 STEPS = 10_000
 MAX_STEPS = 1_000_000
 _GROUP_STEPS = 200
 _RECORDED_EPISODES = 4
+_METERED_LENGTH = 30
 _FEWEST_EPISODES, _MOST_EPISODES = 2, 64
 
 
@@ -48,6 +49,10 @@ def verify(
         run.verdict.coverage = goals.report()
         if task:
             run.closed_loop(task, steps // 10)
+        if device.meter:
+            sample = [vector.inputs[:_METERED_LENGTH] for vector in _one_of_each_kind(plan)]
+            counts = device.meter(program, sample)
+            run.verdict.instructions = Instructions(max(counts), len(counts)) if counts else None
     return run.verdict
 
 
@@ -106,6 +111,10 @@ def _recorded(program: Program, task: Task, seed: int, steps: int) -> list[Vecto
     lengths = rollout(task, policy, Episodes(_RECORDED_EPISODES, Use.VERIFY, seed)).lengths
     seen = np.array(recorder.seen[: 1 + steps // _RECORDED_EPISODES])
     return [Vector("recorded", seen[:length, :, episode]) for episode, length in enumerate(lengths)]
+
+
+def _one_of_each_kind(plan: Sequence[Vector]) -> list[Vector]:
+    return list({vector.kind: vector for vector in sorted(plan, key=lambda v: len(v.inputs))}.values())
 
 
 def _groups(plan: Sequence[Vector]) -> Iterator[list[Vector]]:

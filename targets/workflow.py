@@ -113,9 +113,8 @@ def connect(
             ports.open_port(emulation.port, board.baud) as line,
         ):
             link = Link(line, emulation.title, _EMULATOR_PATIENCE, emulation.post_mortem)
-            device = Device(
-                program, link, f"{board.name} emulated by {emulation.title}", emulation.keeps_time
-            )
+            ran_on = f"{board.name} emulated by {emulation.title}"
+            device = Device(program, link, ran_on, emulation.keeps_time, emulation.meter)
             device.handshake()
             yield device
         return

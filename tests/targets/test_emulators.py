@@ -41,6 +41,22 @@ def test_every_target_verifies_in_open_and_closed_loop(target, emulator, control
     assert verdict.open_loop_steps >= 500
     assert verdict.episodes >= 2
     assert (verdict.longest_step is not None) == (emulator == "simavr")
+    assert (verdict.instructions is not None) == (emulator == "unicorn")
+
+
+def test_the_emulator_counts_the_instructions_of_a_step(tmp_path):
+    def most(code):
+        step = r"(void controller_step\([^{]*\{)"
+        image = altered_image(accumulator(), "microbit", tmp_path, "controller.c", step, rf"\1 {code}")
+        with enmhw.connect(accumulator(), image=image) as device:
+            verdict = enmhw.verify(accumulator(), device, steps=100)
+        assert f"{verdict.instructions.most} instructions" in dict(verdict.rows())["longest step"]
+        return verdict.instructions.most
+
+    plain = most('__asm__ volatile("nop");')
+    assert 10 < plain < 60
+    # Of these seven, the barrier takes four bytes and the branch skips one.
+    assert most('__asm__ volatile("nop; nop; dsb; b 1f; nop; 1: nop; nop");') == plain + 5
 
 
 @pytest.mark.parametrize("target", ["microbit", "uno", "micropython"])
