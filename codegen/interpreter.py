@@ -1,5 +1,6 @@
 """Runs a `Program`. A device is right when it agrees with this, bit for bit."""
 
+from functools import partial
 from itertools import accumulate, chain
 from typing import Any
 
@@ -28,6 +29,7 @@ class Interpreter:
         code += [state.next for state in program.state]
         code += program.results
         tables = np.array([*chain(*program.tables)], np.int64)
+        self._step_alone = partial(_step, code, tables)
         self._machine = Machine(_step, code, tables, len(program.outputs), bool(program.state))
         self.reset(1)
 
@@ -38,7 +40,12 @@ class Interpreter:
         self.state[:] = np.array([state.initial for state in self.program.state]).reshape(-1, 1)
 
     def step(self, inputs: Integers) -> Integers:
-        outputs: Integers = self.run(np.asarray(inputs)[np.newaxis])[0]
+        """A single sequence may be a robot's, in real time, so its steps never pause to compile."""
+        inputs = np.asarray(inputs, np.int64)
+        if self._memory.shape[1] > 1 or inputs.shape != (len(self.program.inputs), 1):
+            return np.asarray(self.run(inputs[np.newaxis])[0])
+        outputs = np.empty((len(self.program.outputs), 1), np.int64)
+        self._step_alone(inputs.T, outputs.T, self._memory[:, 0])
         return outputs
 
     def run(self, inputs: Integers) -> Integers:

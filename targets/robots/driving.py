@@ -67,16 +67,15 @@ def _loop(
     write: Callable[[Iterable[object]], None],
     result: Driven,
 ) -> None:
-    sensors, step = [port.name for port in program.inputs], _stepper(program)
+    sensors, interpreter = [port.name for port in program.inputs], Interpreter(program)
     first = due = time.monotonic()
     for number in itertools.islice(itertools.count(), steps):
         began = time.monotonic()
         readings = remote.read(sensors)
         _inspect(remote, zip(sensors, readings, strict=True), result)
-        left, right = step(readings)
-        write(
-            [number, f"{began - first:.3f}", *readings, left, right]
-        )  # first, so that no command is missing
+        left, right = interpreter.step(np.reshape(readings, (-1, 1)))[:, 0].tolist()
+        # The row comes first, so that no command is missing from the log.
+        write([number, f"{began - first:.3f}", *readings, left, right])
         remote.set_motors(*remote.profile.wheels.by_channel(left, right))
         result.steps, result.longest_step = number + 1, max(result.longest_step, time.monotonic() - began)
         status(f"driving: step {number + 1:,}, wheels {left} and {right}. Ctrl-C stops.")
@@ -90,20 +89,6 @@ def _loop(
             result.overruns += 1
             due += late  # catching up would crowd the next steps together
         time.sleep(max(0, due - time.monotonic()))
-
-
-def _stepper(program: Program) -> Callable[[list[int]], list[int]]:
-    state = Interpreter(program).state
-
-    def step(readings: list[int]) -> list[int]:
-        # A long-lived interpreter pauses to compile itself, and a moving robot cannot wait for that.
-        interpreter = Interpreter(program)
-        interpreter.state[:] = state
-        outputs: list[int] = interpreter.step(np.array(readings, np.int64).reshape(-1, 1))[:, 0].tolist()
-        state[:] = interpreter.state
-        return outputs
-
-    return step
 
 
 def _inspect(remote: Remote, readings: Iterable[tuple[str, int]], result: Driven) -> None:

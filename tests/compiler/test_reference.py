@@ -60,3 +60,12 @@ def test_many_steps_at_once_equal_one_at_a_time():
         outputs = interpreter.run(rows[..., None])[..., 0]
         assert outputs.tolist() == [step[: len(program.outputs)] for step in expected], name
         assert interpreter.state[:, 0].tolist() == expected[-1][len(program.outputs) :], name
+
+
+def test_single_steps_of_one_sequence_never_pause_to_compile(monkeypatch):
+    monkeypatch.setattr(jit, "_BREAK_EVEN", 0)
+    monkeypatch.delattr(jit, "_compiled")
+    for name, program, rows, expected in cases():
+        interpreter = Interpreter(program)
+        for row, wanted in zip(rows[:10], expected, strict=False):
+            assert [*interpreter.step(row[:, None])[:, 0], *interpreter.state[:, 0]] == list(wanted), name
