@@ -22,7 +22,7 @@ from enmhw.targets.elf import Elf
 from enmhw.targets.harness import Sources
 from enmhw.targets.image import ELF, Built, Image, check_fit
 from enmhw.targets.processes import Emulation, process, pty, require_platform
-from enmhw.targets.tools import Tool
+from enmhw.targets.tools import HOST_CC, Tool
 
 if TYPE_CHECKING:
     from enmhw.targets.board import Board
@@ -32,7 +32,6 @@ ARM_GCC = Tool("arm-none-eabi-gcc", "apt install gcc-arm-none-eabi libnewlib-arm
 ARM_GDB = Tool("arm-none-eabi-gdb", "apt install gdb-multiarch, or use the e-puck2's toolchain")
 MULTIARCH_GDB = Tool("gdb-multiarch", ARM_GDB.remedy)
 SSH = Tool("ssh", "apt install openssh-client")
-HOST_CC = Tool("cc", "apt install gcc")
 
 PROGRAM_ON_ROBOT = "enmhw-robot"
 _GLUE = "enmhw_board"  # the e-puck2's library has a board.c and a board.h of its own
