@@ -28,7 +28,8 @@ def _render(path: str, program: Program, **values: object) -> str:
     return render(path, program=program, layout=Layout(program), version=protocol.VERSION, **values)
 
 
-def _c_harness(program: Program, name: str) -> Sources:
+def c_harness(program: Program, name: str) -> Sources:
+    """For the C that was generated under this name."""
     return {
         "harness.h": template("harness/harness.h"),
         "harness.c": template("harness/harness.c"),
@@ -41,7 +42,7 @@ def portable_c(program: Program, driver: str | None = None) -> Sources:
 
     If the program is for a robot with this `driver`, that robot's loop is the main one.
     """
-    shared = {**emit_c(program, NAME), **_c_harness(program, NAME), "board.h": template("harness/board.h")}
+    shared = {**emit_c(program, NAME), **c_harness(program, NAME), "board.h": template("harness/board.h")}
     if not stands_alone(program, driver):
         return shared | {"harness_main.c": template("harness/harness_main.c")}
     return shared | {
@@ -53,12 +54,25 @@ def portable_c(program: Program, driver: str | None = None) -> Sources:
 
 
 def arduino_library(program: Program, name: str = NAME, baud: int = 115200) -> Sources:
-    """The generated library, with the harness as one of its example sketches."""
+    """The generated library. Its example sketches include the harness, and an Uno robot's own firmware."""
     sketch = {
         "Verify.ino": render("harness/Verify.ino.j2", name=name, baud=baud),
-        **_c_harness(program, name),
+        **c_harness(program, name),
     }
-    return {**emit_arduino(program, name), **{f"{SKETCH}/{file}": text for file, text in sketch.items()}}
+    library = emit_arduino(program, name) | _inside(SKETCH, sketch)
+    if stands_alone(program, "atmega328p"):
+        glue = f"#define BOARD_BAUD {baud}\n{template('boards/atmega.c')}"
+        robot = {
+            "Robot.ino": template("robot/Robot.ino"),
+            "board.c": glue,
+            **portable_c(program, "atmega328p"),
+        }
+        library |= _inside("examples/Robot", robot)
+    return library
+
+
+def _inside(folder: str, sources: Sources) -> Sources:
+    return {f"{folder}/{name}": text for name, text in sources.items()}
 
 
 def micropython(program: Program) -> Sources:

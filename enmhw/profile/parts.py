@@ -14,7 +14,7 @@ from enmhw.network import Port, any_case, stored
 from enmhw.profile.senses import Floats, Kind, Rule, Sensor
 
 Positive = Annotated[float, Field(strict=True, ge=0.001, le=1e5)]
-Pin = Annotated[int, Field(strict=True, ge=2, le=12)]  # an Arduino's; 0 and 1 are the serial line, 13 the LED
+Pin = Annotated[int, Field(strict=True, ge=2, le=13)]  # an Arduino's; 0 and 1 are the serial line
 
 SIDES = ("left", "right")
 MOST_SENSORS = 32
@@ -63,11 +63,11 @@ class Tether:
 @stored
 @dataclass(frozen=True)
 class Bridge:
-    """The pins of one half of a dual H-bridge. Timer 1 keeps the time, which leaves four pins with PWM."""
+    """The pins of one half of a dual H-bridge. Some shields have a single pin for the direction."""
 
-    pwm: Literal[3, 5, 6, 11]
+    pwm: Literal[3, 5, 6, 9, 10, 11]
     forward: Pin
-    backward: Pin
+    backward: Pin | None = None
 
 
 @stored
@@ -83,8 +83,14 @@ class Onboard:
     def __post_init__(self) -> None:
         if (self.driver == "atmega328p") != (self.bridges is not None):
             raise InputError('the driver "atmega328p" needs "bridges", and no other takes them')
-        pins = [pin for b in self.bridges or () for pin in (b.pwm, b.forward, b.backward)]
-        _check_once("pin", [*pins, self.button])
+        if self.button == 13:
+            raise InputError("the button cannot be on pin 13, whose LED would hold it down")
+        _check_once("pin", self.pins)
+
+    @property
+    def pins(self) -> list[int]:
+        motors = [pin for b in self.bridges or () for pin in (b.pwm, b.forward, b.backward)]
+        return [pin for pin in (*motors, self.button) if pin]
 
 
 @stored
@@ -159,7 +165,7 @@ class Profile:
         return tuple(Port(side, limits, limits) for side in SIDES)
 
 
-def _check_once(what: str, items: list[str] | list[int | None]) -> None:
+def _check_once(what: str, items: list[str] | list[int]) -> None:
     for index, item in enumerate(items):
         if item in items[:index]:
             raise InputError(f"the {what} {item} is used twice")

@@ -35,8 +35,8 @@ void board_write(uint8_t byte)
     UDR0 = byte;
 }
 
-/* Right for calls less than one turn of the timer apart: 262 ms at 16 MHz. */
-uint32_t board_micros(void)
+/* Right for calls less than one turn of the timer apart: 262 ms at 16 MHz. A robot has its own. */
+__attribute__((weak)) uint32_t board_micros(void)
 {
     static uint32_t ticks;
     ticks += (uint16_t)(TCNT1 - (uint16_t)ticks);

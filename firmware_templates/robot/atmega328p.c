@@ -1,10 +1,12 @@
 /* An Uno or Nano with analog sensors on A0 to A5, and a dual H-bridge. */
+#include <avr/interrupt.h>
 #include <avr/io.h>
 #include <avr/wdt.h>
 
+#include "board.h"
 #include "robot.h"
 
-enum { LED = 13, ANALOG_INPUTS = 6 };
+enum { ANALOG_INPUTS = 6, NO_PIN = 0 };
 
 static const struct {
     uint8_t pwm, forward, backward;
@@ -18,13 +20,13 @@ static uint8_t bit_of(uint8_t pin)
 static void set_pin(uint8_t pin, bool high)
 {
     volatile uint8_t *port = pin < 8 ? &PORTD : &PORTB;
-    *port = high ? *port | bit_of(pin) : *port & ~bit_of(pin);
+    if (pin != NO_PIN) *port = high ? *port | bit_of(pin) : *port & ~bit_of(pin);
 }
 
 static void start_output(uint8_t pin)
 {
     set_pin(pin, false);
-    *(pin < 8 ? &DDRD : &DDRB) |= bit_of(pin);
+    if (pin != NO_PIN) *(pin < 8 ? &DDRD : &DDRB) |= bit_of(pin);
 }
 
 static void set_duty(uint8_t pin, uint8_t duty)
@@ -33,6 +35,27 @@ static void set_duty(uint8_t pin, uint8_t duty)
     if (pin == 5) OCR0B = duty, TCCR0A |= _BV(COM0B1);
     if (pin == 11) OCR2A = duty, TCCR2A |= _BV(COM2A1);
     if (pin == 3) OCR2B = duty, TCCR2A |= _BV(COM2B1);
+    /* Fast PWM would leave a spike at a duty of 0, so the pin is then taken off the timer. */
+    if (pin == 9) OCR1A = duty, TCCR1A = duty ? TCCR1A | _BV(COM1A1) : TCCR1A & ~_BV(COM1A1);
+    if (pin == 10) OCR1B = duty, TCCR1A = duty ? TCCR1A | _BV(COM1B1) : TCCR1A & ~_BV(COM1B1);
+}
+
+/* Timer 1 gives pins 9 and 10 their PWM, so it turns too quickly for the board's own clock to follow. */
+static volatile uint32_t turns;
+
+ISR(TIMER1_OVF_vect)
+{
+    turns++;
+}
+
+uint32_t board_micros(void)
+{
+    cli();
+    uint8_t ticks = (uint8_t)TCNT1;
+    bool just_turned = bit_is_set(TIFR1, TOV1) && ticks < 255;
+    uint32_t all = (turns + just_turned) << 8 | ticks;
+    sei();
+    return all * (64000000UL / F_CPU);
 }
 
 void robot_start(void)
@@ -42,14 +65,22 @@ void robot_start(void)
         start_output(bridges[channel].forward);
         start_output(bridges[channel].backward);
     }
-    start_output(LED);
-    if (ROBOT_BUTTON) set_pin(ROBOT_BUTTON, true); /* its pull-up */
+    start_output(ROBOT_LED);
+    set_pin(ROBOT_BUTTON, true); /* its pull-up */
 
     /* Phase-correct PWM at 490 Hz, in which a duty of 0 leaves not even a spike. */
     TCCR0A = _BV(WGM00);
     TCCR0B = _BV(CS01) | _BV(CS00);
     TCCR2A = _BV(WGM20);
     TCCR2B = _BV(CS22);
+
+    /* Fast PWM at 977 Hz, which counts only upward, and so can tell the time. */
+    TCCR1B = 0;
+    TCNT1 = 0;
+    TCCR1A = _BV(WGM10);
+    TCCR1B = _BV(WGM12) | _BV(CS11) | _BV(CS10);
+    TIMSK1 = _BV(TOIE1);
+    sei();
 
     PORTC = (1 << ANALOG_INPUTS) - 1; /* with pull-ups, a loose wire reads 1023 and not whatever is near */
     ADCSRA = _BV(ADEN) | _BV(ADPS2) | _BV(ADPS1) | _BV(ADPS0);
@@ -85,7 +116,7 @@ bool robot_button(void)
 
 void robot_show(bool armed)
 {
-    set_pin(LED, armed);
+    set_pin(ROBOT_LED, armed);
 }
 
 void robot_nap(void) {}

@@ -61,10 +61,10 @@ def test_a_base_supplies_what_is_left_out(tmp_path):
         ('derived.x = { mean = ["x"] }', 'derived from "x"'),
         ('derived.x = { median = ["d0"] }', 'should have "mean", "any" or "steps"'),
         ("onboard.button = 5", "the pin 5 is used twice"),
-        ("onboard.button = 13", "less than or equal to 12"),
+        ("onboard.button = 13", "cannot be on pin 13"),
         (
-            "onboard.bridges = [{pwm=9, forward=7, backward=8}, {pwm=6, forward=4, backward=10}]",
-            "3, 5, 6 or 11",
+            "onboard.bridges = [{pwm=12, forward=7, backward=8}, {pwm=6, forward=4, backward=10}]",
+            "3, 5, 6, 9, 10 or 11",
         ),
         ("radius = ", "not valid TOML"),
     ],

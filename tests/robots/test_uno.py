@@ -18,7 +18,9 @@ from enmhw.sim.policy import RawPolicy
 from enmhw.sim.rollout import rollout
 from enmhw.targets.elf import Elf
 from enmhw.targets.robots.emulator import SimulatedRobot
+from enmhw.targets.toolchains import ARDUINO_HOME
 from tests.robots.support import HERE, follower, quick_program, rewired
+from tests.support import require_tool
 from tests.targets.boards import require_board
 
 DDRB, PORTB, DDRD, PORTD = 0x24, 0x25, 0x2A, 0x2B
@@ -28,6 +30,8 @@ PWM = {
     5: (0x44, 0x45, 0x48, 4),
     11: (0xB0, 0xB1, 0xB3, 6),
     3: (0xB0, 0xB1, 0xB4, 4),
+    9: (0x80, 0x81, 0x88, 6),
+    10: (0x80, 0x81, 0x8A, 4),
 }
 NEAR, NOTHING = 552, 80
 AHEAD = 53  # 80 mm/s
@@ -45,9 +49,11 @@ class Uno:
         print(*line, f"-{send.encode('latin-1').hex()}", file=self.process.stdin, flush=True)
         said, self.registers = map(bytes.fromhex, self.process.stdout.readline().split(" "))
         self.said += said.decode("latin-1")
-        return tuple(
-            self.duty(b.pwm) * (self.level(b.forward) - self.level(b.backward)) for b in self.bridges
-        )
+        return tuple(self.duty(bridge.pwm) * self.direction(bridge) for bridge in self.bridges)
+
+    def direction(self, bridge):
+        forward = self.level(bridge.forward)
+        return forward - (self.level(bridge.backward) if bridge.backward else 1 - forward)
 
     def bit(self, pin, in_d, in_b):
         return self.registers[in_d if pin < 8 else in_b] >> pin % 8 & 1
@@ -75,12 +81,11 @@ def boot(tmp_path_factory):
     subprocess.run(["cc", "-O1", HERE / "uno_bench.c", "-lsimavr", "-o", folder / "bench"], check=True)
 
     @contextlib.contextmanager
-    def boot(program):
-        flash = folder / f"{program.digest}.bin"
+    def boot(program, image=None):
+        flash = (image or folder / program.digest).with_suffix(".bin")
         if not flash.exists():
-            flash.write_bytes(
-                Elf(targets.build(program, "uno", folder / program.digest).path).flash_contents(2**15)
-            )
+            image = image or targets.build(program, "uno", folder / program.digest).path
+            flash.write_bytes(Elf(image).flash_contents(2**15))
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
         with subprocess.Popen([folder / "bench", flash], **pipes) as process:
             yield Uno(process, program.robot.onboard.bridges)
@@ -196,6 +201,40 @@ def test_pins_and_channels_come_from_the_profile(boot):
         uno.readings[5] = NOTHING
         uno.run(10)
         assert uno.run(10, "arm\n") == (27, -AHEAD)
+
+
+@pytest.mark.parametrize(
+    "bridges", [(Bridge(9, 7, 8), Bridge(10, 4, 5)), (Bridge(3, 12), Bridge(11, 13))], ids=["l298n", "shield"]
+)
+def test_the_usual_wirings_drive_and_stop(boot, bridges):
+    mine = find_profile("diy-uno")
+    mine = replace(mine, onboard=replace(mine.onboard, bridges=bridges))
+    with boot(quick_program(follower("d0", "d4"), mine)) as uno:
+        uno.run(10)
+        assert uno.run(10, "D,-255,7\r") == (-255, 7)
+        assert uno.run(10, "D,1,-1\r") == (1, -1)
+        uno.readings[4] = NOTHING
+        assert uno.run(10, "ARM\r") == (AHEAD, -AHEAD)
+        assert uno.run(10, "x") == (0, 0)
+        assert uno.registers[0x80] >> 4 == 0  # timer 1 would still give spikes
+        assert uno.registers[DDRD] & 3 == uno.registers[PORTD] & 3 == 0  # the serial pins are left alone
+
+
+def test_the_sketch_for_the_arduino_ide_drives_and_verifies(boot, tmp_path):
+    require_tool("arduino-builder")
+    program = quick_program(follower("d0", "d4"), "diy-uno")
+    enmhw.generate(program, tmp_path, "arduino", "robot")
+    hardware = ["-hardware", ARDUINO_HOME / "hardware", "-hardware", f"{ARDUINO_HOME}-builder"]
+    command = ["arduino-builder", "-compile", "-fqbn", "arduino:avr:uno", *hardware, "-tools", "/usr/bin"]
+    command += ["-prefs=compiler.cpp.extra_flags=-DDECIMAL_DIG=__DECIMAL_DIG__"]  # for Debian's core
+    (work := tmp_path / "work").mkdir()
+    subprocess.run([*command, "-build-path", work, tmp_path / "examples/Robot/Robot.ino"], check=True)
+    with boot(program, work / "Robot.ino.elf") as uno:
+        assert uno.run(100) == (0, 0)
+        assert uno.press() == ((0, 0), (AHEAD, AHEAD))
+        assert uno.run(300, stall=True) == (0, 0)
+    with enmhw.connect(program, "uno", image=work / "Robot.ino.elf") as device:
+        assert enmhw.verify(program, device, steps=100)
 
 
 def test_the_same_image_answers_verify_and_only_for_its_own_profile(tmp_path):
