@@ -10,7 +10,7 @@ from .errors import CheckError, EnmhwError, InputError, ToolError
 from .evaluation import evaluate
 from .evolution import evolve
 from .executors import parallel, spread
-from .hardware import build, connect, emulate, flash, verify
+from .hardware import build, connect, emulate, flash, generate_harness, verify
 from .importers import import_network
 from .minimization import minimize
 from .network import Network, Neuron, Output, Port, Synapse
@@ -56,6 +56,7 @@ __all__ = [
     "find_profile",
     "flash",
     "generate",
+    "generate_harness",
     "import_network",
     "load",
     "load_program",

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from pydantic import BeforeValidator, ConfigDict, Field, with_config
 
-from enmhw.errors import InputError, quoted, suggestion
+from enmhw.errors import InputError, check_choice, quoted, suggestion
 from enmhw.files import Many
 from enmhw.precision import Precision
 
@@ -103,6 +103,7 @@ class Neuron:
     limit: Number | None = None
 
     def __post_init__(self) -> None:
+        check_choice("activation", self.activation, ACTIVATIONS)
         if self.limit is not None and self.limit <= 0:
             raise InputError(f"neuron {quoted(self.name)}: the limit {self.limit} must be above 0")
 

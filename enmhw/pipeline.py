@@ -16,6 +16,7 @@ from enmhw.errors import CheckError
 from enmhw.evaluation import Evaluation, evaluate
 from enmhw.evolution import Method, evolve, shortfall
 from enmhw.files import PathLike
+from enmhw.hardware import board_for
 from enmhw.minimization import check_options, minimize
 from enmhw.minimization.guard import Point
 from enmhw.network import Network
@@ -27,7 +28,7 @@ from enmhw.run_folder import ANCESTOR, CONTROLLER, EVOLUTION, FIRMWARE, MINIMIZA
 from enmhw.sim.estimate import Estimate
 from enmhw.sim.rollout import fitness
 from enmhw.sim.task import Task
-from enmhw.targets.board import DEFAULT, Target
+from enmhw.targets.board import Target
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ def run(
     folder: PathLike | None = None,
     *,
     seed: int = 0,
-    target: Target = DEFAULT,
+    target: Target | None = None,
     port: str | None = None,
     robot: Robot | None = None,
     method: Method = "ga",
@@ -77,7 +78,7 @@ def run(
     check_options(keep, max_params, effort)
     if tolerance is not None:
         Precision(tolerance)  # refuses a bad one before the search
-    board = targets.check_target(target, port)
+    board = targets.check_target(board_for(target, robot if port else None), port)
     folder = Path(folder or Path("runs", f"{re.sub(r'[^A-Za-z0-9]+', '-', task.name).strip('-')}-{seed}"))
     job = {"task": task.name, "settings": task.settings, "seed": seed, "method": method}
     job |= {"generations": generations, "keep": keep, "max_params": max_params, "effort": effort}

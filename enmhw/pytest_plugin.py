@@ -15,8 +15,10 @@ if TYPE_CHECKING:
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("enmhw", "controllers on boards")
-    group.addoption("--enmhw-target", default="microbit", metavar="T", help="the board (default: microbit)")
+    group.addoption("--enmhw-target", metavar="T", help="the board (default: the robot's, or microbit)")
     group.addoption("--enmhw-port", metavar="P", help="the board's serial port (default: its emulator)")
+    group.addoption("--enmhw-baud", type=int, metavar="N", help="that port's rate (default: the board's)")
+    group.addoption("--enmhw-image", metavar="ELF", help="your own firmware, to boot on the emulator")
     group.addoption("--enmhw-flash", action="store_true", help="flash the board on that port if it needs it")
     group.addoption("--enmhw-controller", metavar="FILE", help="the controller or program.json under test")
     parser.addini("enmhw_controller", "the controller or program.json under test", type="paths")
@@ -47,19 +49,21 @@ def enmhw_device(enmhw_controller: Controller, _enmhw_bench: _Bench) -> Device:
 
 @pytest.fixture(scope="session")
 def _enmhw_bench(pytestconfig: pytest.Config) -> Iterator[_Bench]:
-    target, port, flash = (pytestconfig.getoption(f"enmhw_{name}") for name in ("target", "port", "flash"))
-    if port is not None and getattr(pytestconfig, "workerinput", {}).get("workercount", 1) > 1:
+    if pytestconfig.option.enmhw_port and getattr(pytestconfig, "workerinput", {}).get("workercount", 1) > 1:
         pytest.fail("one board cannot serve several pytest-xdist workers: pass -n 0", pytrace=False)
-    with _Bench(target, port, flash) as bench:
+    with _Bench(pytestconfig) as bench:
         yield bench
 
 
 class _Bench(ExitStack):
     """Keeps one connection from test to test, since opening a port can cost a reboot."""
 
-    def __init__(self, target: str, port: str | None, may_flash: bool) -> None:
+    def __init__(self, config: pytest.Config) -> None:
         super().__init__()
-        self._target, self._port, self._may_flash = target, port, may_flash
+        given = config.option
+        self._target, self._port, self._baud = given.enmhw_target, given.enmhw_port, given.enmhw_baud
+        self._image = given.enmhw_image and config.invocation_params.dir / given.enmhw_image
+        self._may_flash = given.enmhw_flash
         self._connected: tuple[Controller, Device] | None = None
 
     def device_for(self, controller: Controller) -> Device:
@@ -80,7 +84,9 @@ class _Bench(ExitStack):
         from enmhw.targets.faults import OtherFirmware, SilentBoard
 
         try:
-            return self.enter_context(hardware.connect(controller, self._target, self._port))
+            return self.enter_context(
+                hardware.connect(controller, self._target, self._port, baud=self._baud, image=self._image)
+            )
         except (OtherFirmware, SilentBoard):
             if self._port is None or not self._may_flash:
                 raise

@@ -21,6 +21,7 @@ from numpy.typing import NDArray
 from enmhw import files
 from enmhw.errors import InputError, quoted, suggestion
 from enmhw.network import Network, Port
+from enmhw.progress import log
 from enmhw.sim.episodes import Episodes, Keys
 from enmhw.sim.task import Signals, Task
 
@@ -43,7 +44,7 @@ def checked(task: Task, path: Path | None = None) -> Task:
     kind = type(task)
     twin: Checked = copy.copy(task)  # type: ignore[assignment]
     twin.__class__ = _with_checks(kind)
-    twin.name, twin.origin = getattr(task, "name", kind.__name__), path
+    twin.name, twin.origin = getattr(task, "name", _name_of(kind)), path
     twin.examine()
     return twin
 
@@ -98,16 +99,40 @@ class Checked(Task):
         with self._blamed():
             self.layered(1, "tanh", recurrent=False)  # checks the names
             getattr(self, "check_rows", lambda: None)()
-        trial, rng = copy.copy(self), np.random.default_rng(0)
+        self._try_out()
+
+    def _try_out(self) -> None:
+        """Play a few steps, and look for the mistakes that raise no exception."""
+        some, others = self._random_actions(0), self._random_actions(1)
+        played = self._play(some)
+        if not np.array_equal(played, self._play(some)):
+            _warn_of_chance(self.kind)
+            return
+        is_first = np.arange(_TRIAL_EPISODES) == 0
+        if np.array_equal(played, self._play(np.where(is_first, some, others))) and not np.array_equal(
+            played[:, 1:], self._play(np.where(is_first, others, some))[:, 1:]
+        ):
+            problem = "gives every episode the first one's actions: an output is a row, as in actions[0]"
+            raise self._fault("step", problem)
+
+    def _random_actions(self, seed: int) -> Signals:
+        """As [step, output, episode]."""
         low, high = np.transpose([port.value for port in self.outputs])[..., np.newaxis]
-        trial.reset(trial.keys(Episodes(_TRIAL_EPISODES)))
-        for _ in range(min(self.steps, _TRIAL_STEPS)):
-            actions = rng.uniform(low, high, (len(low), len(trial._playing)))
-            for row, port in enumerate(self.outputs):
-                actions[row] = np.rint(actions[row]) if port.name in self.choices else actions[row]
-            trial.step(actions)
+        shape = min(self.steps, _TRIAL_STEPS), len(self.outputs), _TRIAL_EPISODES
+        actions = np.random.default_rng(seed).uniform(low, high, shape)
+        return np.where([[port.name in self.choices] for port in self.outputs], np.rint(actions), actions)
+
+    def _play(self, actions: Signals) -> Signals:
+        """All observations and rewards, with a column for each episode."""
+        trial = copy.copy(self)
+        rows = [trial.reset(trial.keys(Episodes(_TRIAL_EPISODES))[:_TRIAL_EPISODES])]
+        for each in actions:
+            playing = trial._playing
+            observations, rewards, _ = trial.step(each[:, : len(playing)].copy())
+            rows += [observations * trial._playing, rewards * playing]
             if not trial._playing.any():
                 break
+        return np.vstack(rows)
 
     def __copy__(self) -> "Checked":
         other = object.__new__(type(self))
@@ -152,7 +177,25 @@ class Checked(Task):
         return InputError(f"{place}: {self.kind.__name__}{'.' + method if method else ''} {problem}")
 
     def _blamed(self) -> contextlib.AbstractContextManager[None]:
-        return _blamed(getattr(sys.modules.get(self.kind.__module__), "__file__", ""), self.kind)
+        return _blamed(_file_of(self.kind), self.kind)
+
+
+@cache
+def _warn_of_chance(kind: type[Task]) -> None:
+    log.warning(
+        f"{_definition_of(kind)}: {kind.__name__} plays the same episode differently each time, so a seed "
+        "may not repeat its result. Draw random numbers from enmhw.Dice(keys)."
+    )
+
+
+def _name_of(kind: type[Task]) -> str:
+    """What a command would call it, so that `--task` finds the settings that a script saved."""
+    file = Path(_file_of(kind))
+    return f"{file.name}:{kind.__name__}" if file.suffix == ".py" else kind.__name__
+
+
+def _file_of(kind: type[Task]) -> str:
+    return getattr(sys.modules.get(kind.__module__), "__file__", None) or ""
 
 
 def _blank(kind: type[Task] | tuple[str, str]) -> Task:

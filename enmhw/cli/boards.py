@@ -22,9 +22,6 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 Target = Annotated[
-    str, Option(metavar="T", help="A board that `enmhw targets` lists, or a board's TOML file.")
-]
-RobotsTarget = Annotated[
     str | None,
     Option(
         "--target",
@@ -38,13 +35,6 @@ ImageFile = Annotated[
 EmulatorName = Annotated[str | None, Option(metavar="NAME", help="Another of the target's emulators.")]
 
 
-def _board(target: str | None, program: "Program") -> "Board":
-    from enmhw.targets.board import DEFAULT, find_board
-
-    onboard = program.robot and program.robot.onboard
-    return find_board(target or (onboard.board if onboard else DEFAULT))
-
-
 def _sizes(board: "Board", program: "Program", firmware: "Image | Flashed") -> list[tuple[str, str]]:
     from enmhw.targets.robots.firmware import stands_alone
     from enmhw.targets.robots.vendors import not_compiled
@@ -54,6 +44,8 @@ def _sizes(board: "Board", program: "Program", firmware: "Image | Flashed") -> l
         alone = stands_alone(program, board.toolchain.driver)
         role = "stands alone, and boots disarmed" if alone else "this board can verify it, but not drive it"
         rows.append(("robot", f"{program.robot.name}: {role}"))
+    elif [output.name for output in program.outputs] == ["left", "right"]:
+        rows.append(("robot", "none: this image only answers verify. Add --robot to make it drive"))
     if not firmware.flash:
         return [*rows, ("note", not_compiled(board))]
     return [
@@ -67,17 +59,17 @@ def _sizes(board: "Board", program: "Program", firmware: "Image | Flashed") -> l
 def build(
     file: options.File,
     output: options.OutputFolder,
-    target: RobotsTarget = None,
+    target: Target = None,
     robot: options.Robot = None,
     tolerance: options.Tolerance = None,
     optimize: options.Optimize = "speed",
     as_json: options.Json = False,
 ) -> None:
     """Compile a controller and the serial harness into a board's image."""
-    from enmhw import compiler, targets
+    from enmhw import compiler, hardware, targets
 
     program = compiler.load_program(file, tolerance, optimize, robot)
-    board = _board(target, program)
+    board = hardware.board_for(target, program.robot)
     image = targets.build(program, board, output)
     console.result(asdict(image), [*_sizes(board, program, image), ("image", image.path)], as_json)
 
@@ -85,7 +77,7 @@ def build(
 @app.command()
 def flash(
     file: options.File,
-    target: RobotsTarget = None,
+    target: Target = None,
     robot: options.Robot = None,
     port: Annotated[str | None, Option(metavar="P", help="Needed unless exactly one board fits.")] = None,
     tolerance: options.Tolerance = None,
@@ -93,12 +85,10 @@ def flash(
     as_json: options.Json = False,
 ) -> None:
     """Put a controller on a board, and confirm that it runs."""
-    from enmhw import compiler, targets
+    from enmhw import compiler, hardware, targets
 
     program = compiler.load_program(file, tolerance, optimize, robot)
-    if target is None and not (program.robot and program.robot.onboard):
-        raise InputError("give the board with --target. `enmhw targets` lists them.")
-    board = _board(target, program)
+    board = hardware.board_to_flash(target, program.robot)
     flashed = targets.flash(program, board, port)
     console.result(asdict(flashed), [*_sizes(board, program, flashed), ("running on", flashed.port)], as_json)
 
@@ -106,7 +96,7 @@ def flash(
 @app.command()
 def emulate(
     file: options.File,
-    target: RobotsTarget = None,
+    target: Target = None,
     robot: options.Robot = None,
     image: ImageFile = None,
     emulator: EmulatorName = None,
@@ -115,10 +105,10 @@ def emulate(
     as_json: options.Json = False,
 ) -> None:
     """Serve an emulated board until Ctrl-C. The first line printed is its port."""
-    from enmhw import compiler, targets
+    from enmhw import compiler, hardware
 
     program = compiler.load_program(file, tolerance, optimize, robot)
-    with targets.emulate(program, _board(target, program), image=image, emulator=emulator) as emulation:
+    with hardware.emulate(program, target, image=image, emulator=emulator) as emulation:
         console.clear_status()
         described = json.dumps({"port": emulation.port, "emulator": emulation.title})
         print(described if as_json else emulation.port, flush=True)
@@ -131,7 +121,7 @@ def emulate(
 @app.command()
 def verify(
     file: options.File,
-    target: RobotsTarget = None,
+    target: Target = None,
     robot: options.Robot = None,
     port: Annotated[str | None, Option(metavar="P", help="With none, the target's emulator is used.")] = None,
     baud: Annotated[int | None, Option(min=300, max=2**24, metavar="N", help="If not the target's.")] = None,
@@ -149,7 +139,7 @@ def verify(
     as_json: options.Json = False,
 ) -> None:
     """Prove that a board or its emulator computes exactly what the simulator does."""
-    from enmhw import compiler, files, targets
+    from enmhw import compiler, files, hardware, targets
     from enmhw.sim import tasks
     from enmhw.targets.faults import DeviceError
     from enmhw.targets.mismatch import load_sequence
@@ -157,7 +147,7 @@ def verify(
     if junit:
         files.check_writable(junit)
     program = compiler.load_program(file, tolerance, optimize, robot)
-    board = _board(target, program)
+    board = hardware.board_at(target, program.robot, port)
     rows = None if replay is None else load_sequence(replay, program)
     world = None if task is None else tasks.resolve(task, program)
     try:

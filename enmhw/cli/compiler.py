@@ -33,6 +33,9 @@ def generate(
     output: options.OutputFolder,
     language: Language = "c",
     name: Name = None,
+    harness: Annotated[
+        bool, Option("--harness", help="Add the C that lets your own firmware answer `enmhw verify`.")
+    ] = False,
     robot: options.Robot = None,
     tolerance: options.Tolerance = None,
     optimize: options.Optimize = "speed",
@@ -41,6 +44,10 @@ def generate(
     """Write a controller as integer C, MicroPython or an Arduino library."""
     from enmhw import codegen, compiler
 
+    if harness and language != "c":
+        raise InputError(
+            "--harness is for C. An Arduino library has it, and `build` writes it for MicroPython."
+        )
     if name is not None:
         codegen.check_name(name)
     source, compiled = compiler.load_either(file), None
@@ -49,9 +56,15 @@ def generate(
     else:
         compiled = compiler.compile(source, tolerance, optimize, robot=robot)
         program = compiled.program
-    paths = compiler.generate(program, output, language, name)
+    paths = []
+    if harness:
+        from enmhw.hardware import generate_harness
+
+        paths = generate_harness(program, output, name)
+    paths += compiler.generate(program, output, language, name)
+    listed = "\n".join(path.relative_to(output).as_posix() for path in paths)
     data: dict[str, object] = {"files": paths, "program": program.digest}
-    rows = [("files", ", ".join(map(str, paths))), ("program", program.digest[:16])]
+    rows = [("folder", str(output)), ("files", listed), ("program", program.digest[:16])]
     if compiled:
         data |= {"precision": asdict(compiled.precision), "accuracy": asdict(compiled.accuracy)}
         rows += accuracy_rows(compiled)

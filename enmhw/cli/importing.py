@@ -1,7 +1,7 @@
 """The command that takes a network from another library."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import typer
 from typer import Argument, Option
@@ -10,6 +10,8 @@ from enmhw.cli import console, options
 from enmhw.errors import InputError, quoted
 
 app = typer.Typer()
+
+Number = TypeVar("Number", int, float)
 
 
 @app.command("import")
@@ -34,7 +36,18 @@ def import_(
     ] = None,
     ranges: Annotated[
         list[str] | None,
-        Option("--range", metavar="NAME=LOW,HIGH", help="The range of one input. May be repeated."),
+        Option(
+            "--range",
+            metavar="NAME=LOW,HIGH",
+            help="The range of one input or output. One for each input, in order, also names them.",
+        ),
+    ] = None,
+    raw: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME=LOW,HIGH",
+            help="The integers that stand for that range on the device. May be repeated.",
+        ),
     ] = None,
     take: Annotated[
         list[str] | None,
@@ -55,7 +68,8 @@ def import_(
         None if task is None else enmhw.task(task, **options.parse_settings(settings)),
         inputs=inputs,
         input_range=input_range,
-        ranges=dict(map(_parse_range, ranges or ())),
+        ranges=_parse_ranges("--range", ranges, float),
+        raw=_parse_ranges("--raw", raw, int),
         take=take or (),
         argmax=argmax,
     )
@@ -77,10 +91,17 @@ def import_(
     console.result(data, rows, as_json)
 
 
-def _parse_range(text: str) -> tuple[str, tuple[float, float]]:
-    name, _, ends = text.rpartition("=")
-    try:
-        low, high = map(float, ends.split(","))
-    except ValueError:
-        raise InputError(f"--range takes NAME=LOW,HIGH, such as in0=-1.5,1.5, not {quoted(text)}") from None
-    return name.strip(), (low, high)
+def _parse_ranges(
+    option: str, texts: list[str] | None, kind: type[Number]
+) -> dict[str, tuple[Number, Number]]:
+    ranges = {}
+    for text in texts or ():
+        name, _, ends = text.rpartition("=")
+        try:
+            low, high = map(kind, ends.split(","))
+        except ValueError:
+            raise InputError(
+                f"{option} takes NAME=LOW,HIGH, such as in0=0,1023, not {quoted(text)}"
+            ) from None
+        ranges[name.strip()] = low, high
+    return ranges

@@ -17,9 +17,21 @@ File = Annotated[Path, Argument(metavar="FILE", help="A controller file.", show_
 OutputFile = Annotated[Path, Option("-o", "--output", metavar="FILE", help="The file to write.")]
 OutputFolder = Annotated[Path, Option("-o", "--output", metavar="DIR", help="The folder to write into.")]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, metavar="N", help="The same seed gives the same result.")]
-TaskName = Annotated[str | None, Option("--task", metavar="TASK", help="Overrides the task that FILE names.")]
+TaskName = Annotated[
+    str | None,
+    Option("--task", metavar="TASK", help="In place of FILE's own. A .py task must always be given."),
+]
 ROBOT = Option("--robot", metavar="R", help="A robot that `enmhw robots` lists, or a profile's file.")
 Robot = Annotated[str | None, ROBOT]
+ProofTarget = Annotated[
+    str | None,
+    Option(
+        "--target",
+        metavar="T",
+        help="One that `enmhw targets` lists, or a board's TOML file. "
+        "[default: microbit; with --port, the robot's]",
+    ),
+]
 Json = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
 Tolerance = Annotated[
     float | None,

@@ -1,5 +1,6 @@
 """Commands that explain and show a controller, and rerun the papers' experiments."""
 
+import shlex
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -8,7 +9,7 @@ import typer
 from typer import Argument, Option
 
 from enmhw.cli import console, options
-from enmhw.cli.boards import Target
+from enmhw.cli.robots import command_to_start
 from enmhw.errors import InputError
 
 app = typer.Typer()
@@ -63,7 +64,7 @@ def report(
     output: options.OutputFile = Path("report.html"),
     task: options.TaskName = None,
     ancestor: Annotated[Path | None, Option(metavar="FILE", help="Show this controller beside it.")] = None,
-    target: Target = "microbit",
+    target: options.ProofTarget = None,
     port: Annotated[str | None, Option(metavar="P", help="Verify this board, not an emulator.")] = None,
     robot: options.Robot = None,
     as_json: options.Json = False,
@@ -113,7 +114,9 @@ def ready(
         if output.exists() and enmhw.load(output) != network:
             raise InputError(f"{output} exists, and would be lost. Name the file to write with -o.")
     enmhw.save(network, output)
-    console.result({"file": output}, [("file", output)], as_json)
+    robot = network.task_settings.get("robot")
+    command = command_to_start(output, robot) if robot else shlex.join(["enmhw", "verify", str(output)])
+    console.result({"file": output}, [("file", output), ("next", command)], as_json)
 
 
 @app.command()

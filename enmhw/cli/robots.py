@@ -1,5 +1,6 @@
 """Commands that talk to a robot."""
 
+import shlex
 import sys
 import time
 from dataclasses import asdict
@@ -121,6 +122,15 @@ def _ask(question: str) -> str:
 def _report(checkup: "Checkup", as_json: bool) -> None:
     data = {"findings": [asdict(finding) | {"verdict": finding.verdict} for finding in checkup.findings]}
     console.result(data, [(f.part, f.verdict, f.detail) for f in checkup.findings], as_json)
+    if not any(finding.checked for finding in checkup.findings):
+        raise CheckError("every part was skipped, so nothing is known of this robot")
+
+
+def command_to_start(controller: Path, robot: str) -> str:
+    from enmhw.profile import find_profile
+
+    verb = "flash" if find_profile(robot).onboard else "drive"
+    return shlex.join(["enmhw", verb, str(controller), "--robot", robot, "--port", "PORT"])
 
 
 def robustness_rows(found: "Robustness") -> list[tuple[str, str]]:

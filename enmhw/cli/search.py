@@ -9,8 +9,8 @@ import typer
 from typer import Option
 
 from enmhw.cli import console, options
-from enmhw.cli.robots import robustness_rows
-from enmhw.errors import CheckError
+from enmhw.cli.robots import command_to_start, robustness_rows
+from enmhw.errors import CheckError, InputError
 
 app = typer.Typer()
 
@@ -22,13 +22,7 @@ def run(
         Path | None, Option("-o", "--output", metavar="DIR", help="[default: runs/TASK-SEED]")
     ] = None,
     seed: options.Seed = 0,
-    target: Annotated[
-        str | None,
-        Option(
-            metavar="T",
-            help="A board that `enmhw targets` lists. [default: microbit; with --port, the robot's]",
-        ),
-    ] = None,
+    target: options.ProofTarget = None,
     port: Annotated[
         str | None, Option(metavar="P", help="Flash and verify this board, not an emulator.")
     ] = None,
@@ -48,8 +42,6 @@ def run(
     """Do it all: evolve, minimize, compile, build and verify."""
     import enmhw
 
-    onboard = enmhw.find_profile(robot).onboard if robot else None
-    target = target or (onboard.board if onboard and port else "microbit")
     world = options.task_of(None, task, settings, robot)
     with options.search_executor(workers, scheduler):
         done = enmhw.run(
@@ -82,14 +74,7 @@ def run(
         ("report", done.folder / "report.html"),
     ]
     if robot and not port:
-        command = [
-            "enmhw",
-            "flash" if onboard else "drive",
-            str(done.folder / "controller.json"),
-            "--robot",
-            robot,
-        ]
-        rows.append(("next", f"{shlex.join(command)} --port PORT"))
+        rows.append(("next", command_to_start(done.folder / "controller.json", robot)))
     console.result({"folder": done.folder, **done.to_data()}, rows, as_json)
     if verdict.difference:
         replay = [
@@ -97,7 +82,7 @@ def run(
             "verify",
             str(done.image.folder / "program.json"),
             "--target",
-            target,
+            target or done.image.target,
             "--seed",
             str(seed),
         ]
@@ -202,6 +187,8 @@ def minimize(
     from enmhw.pipeline import save_curve, with_precision
 
     network = enmhw.load(file)
+    if not (network.task or task or inputs):
+        raise InputError(f"{file} names no task: give one with --task, or recorded inputs with --inputs")
     world = None if inputs and not (task or settings) else options.task_of(network, task, settings, robot)
     with beside(output) as checkpoint, options.search_executor(workers, scheduler):
         result = enmhw.minimize(

@@ -154,8 +154,9 @@ def _bounded(output: Output, low: float, high: float) -> Output:
 
 
 def _with_raw(network: Network, raw: Mapping[str, tuple[int, int]]) -> Network:
+    signals = [port.name for port in network.inputs] + [out.name for out in network.outputs if out.raw]
     for name, ends in raw.items():
-        check_choice("signal", name, [s.name for s in (*network.inputs, *network.outputs) if s.raw])
+        check_choice("signal", name, signals)
         if max(map(abs, ends)) >= 2**30:
             raise InputError(f"{quoted(name)}: the raw range must lie within ±(2³⁰ − 1)")
     return replace(

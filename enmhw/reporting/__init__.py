@@ -6,13 +6,14 @@ from enmhw import controller_file, files, run_folder, targets
 from enmhw.compiler import compile
 from enmhw.compiler.for_robot import task_on
 from enmhw.files import PathLike
+from enmhw.hardware import board_at
 from enmhw.network import Network
 from enmhw.profile import Robot
 from enmhw.proof import Proof
 from enmhw.reporting.page import render
 from enmhw.sim.task import Task
 from enmhw.sim.tasks import bound_to
-from enmhw.targets.board import DEFAULT, Target
+from enmhw.targets.board import Target
 
 
 def report(
@@ -21,7 +22,7 @@ def report(
     *,
     ancestor: Network | None = None,
     task: Task | str | None = None,
-    target: Target = DEFAULT,
+    target: Target | None = None,
     port: str | None = None,
     robot: Robot | None = None,
 ) -> targets.Verdict:
@@ -42,6 +43,8 @@ def report(
     controller = source if world is None else bound_to(source, world)
     compiled = compile(controller, task=world, robot=robot)
     with files.scratch() as folder:
-        proof = Proof.of(compiled, target, Path(folder), port, task=world)
+        proof = Proof.of(
+            compiled, board_at(target, robot if port else None, port), Path(folder), port, task=world
+        )
     files.write(output, render(controller, world, proof, ancestor, histories))
     return proof.verdict

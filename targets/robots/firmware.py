@@ -11,13 +11,14 @@ _ANY_READING = (-32767, 32767)
 class Driver(NamedTuple):
     readings: dict[str, int]  # how many each command gives
     limit: int  # the largest wheel command
+    has_own_tether: bool = False  # the vendor's firmware speaks that protocol too
 
 
 DRIVERS = {
     "atmega328p": Driver({"N": 6}, 255),
     "alvik": Driver({"N": 5}, 700),
-    "epuck2": Driver({"N": 8, "O": 8}, 1100),
-    "khepera4": Driver({"N": 12, "O": 12}, 1200),
+    "epuck2": Driver({"N": 8, "O": 8}, 1100, has_own_tether=True),
+    "khepera4": Driver({"N": 12, "O": 12}, 1200, has_own_tether=True),
 }
 
 

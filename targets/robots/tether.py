@@ -22,6 +22,7 @@ from enmhw.progress import log, status
 from enmhw.targets import ports
 from enmhw.targets.faults import LinkLost, SilentBoard
 from enmhw.targets.robots import guardian
+from enmhw.targets.robots.firmware import DRIVERS
 
 TIMEOUT = 1.0  # seconds for an answer, while the wheels keep their speed
 _BOOT_SECONDS = 8  # opening the port resets an Arduino, and an Alvik then takes its time
@@ -60,9 +61,12 @@ class Remote:
             if self._heeds("D,0,0", _RETRY_SECONDS) and self._catch_up():
                 return
         said = f"says only {quoted(self._last_heard)}" if self._last_heard else "is silent"
+        onboard, remedy = self.profile.onboard, "docs/robots has a page for each robot"
+        if onboard and not DRIVERS[onboard.driver].has_own_tether:
+            remedy = "it does once `enmhw flash` has put a controller on it with this --robot"
         raise SilentBoard(
             f"{self.name}: the robot {said}. Check that it is on, and that it listens for commands "
-            f"at {self._line.baudrate} baud: docs/robots has a page for each robot."
+            f"at {self._line.baudrate} baud: {remedy}."
         )
 
     def bank(self, command: str) -> list[int]:

@@ -17,6 +17,17 @@ def test_each_input_gets_its_own_range(tmp_path):
     assert (first.value, second.value, second.raw) == ((-1, 1), (0, 1023), (0, 1023))
 
 
+def test_ranges_name_the_inputs_and_signals_take_the_units_of_the_device(tmp_path):
+    ranges = ["--range=temp=-20,80", "--range=out0=0,0.5", "--range=load=0,4095"]
+    cli("import", XOR, *ranges, "--raw=temp=-200,800", "--raw=out0=0,255", "-o", tmp_path / "net.json")
+    network = enmhw.load(tmp_path / "net.json")
+    assert [(p.name, p.value, p.raw) for p in (*network.inputs, network.outputs[0].port)] == [
+        ("temp", (-20, 80), (-200, 800)),
+        ("load", (0, 4095), (0, 4095)),
+        ("out0", (0, 0.5), (0, 255)),
+    ]
+
+
 def test_recorded_inputs_give_names_and_ranges(tmp_path):
     (tmp_path / "in.csv").write_text("n0;tilt;note\n100;-0,5;up\n500;0,5;down\n")
     light, tilt = enmhw.import_network(XOR, inputs=tmp_path / "in.csv").network.inputs
@@ -30,6 +41,8 @@ def test_recorded_inputs_give_names_and_ranges(tmp_path):
         ({}, 'needs the range of the input "in0": give --input-range'),
         ({"ranges": {"in0": (0, 1)}}, 'needs the range of the input "in1"'),
         ({"ranges": {"in2": (0, 1)}}, 'no input "in2"'),
+        ({"input_range": (0, 1), "raw": {"out1": (0, 9)}}, 'no signal "out1"'),
+        ({"input_range": (0, 1), "raw": {"in0": (0, 2**40)}}, "in0"),
         ({"input_range": (1, 0)}, "must be finite and ascend"),
         ({"input_range": (0, float("nan"))}, "must be finite and ascend"),
         ({"inputs": DATA / "neat" / "delayed_xor_recurrent.io.csv"}, "need columns named in0, in1"),

@@ -176,4 +176,5 @@ def test_the_command_line_asks_and_reports(tmp_path):
         assert process.returncode == 1
         assert profile.find_profile(tmp_path / "mine.toml").sensors["d0"].gain == 0
         assert "input ended" in cli("check", *options, input="\n", status=2).stderr
+        assert "every part was skipped" in cli("check", *options, input="s\n" * 3, status=1).stderr
     assert not emulated.moves

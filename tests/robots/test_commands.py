@@ -1,8 +1,12 @@
 import json
 
+import pytest
+
 import enmhw
 from enmhw.compiler.for_robot import task_on
-from tests.robots.support import HERE, braitenberg
+from enmhw.targets.processes import pty
+from enmhw.targets.robots import tether
+from tests.robots.support import HERE, braitenberg, follower
 from tests.support import cli
 
 
@@ -53,3 +57,28 @@ def test_on_another_robot_commands_keep_their_meaning():
     world = task_on("epuck2", None, network).world
     assert (world.profile.name, world.top_speed, world.period) == ("epuck2", 80, 0.15)
     assert task_on("khepera1", None, network).settings == network.task_settings
+
+
+def test_an_image_that_will_not_drive_says_so(tmp_path):
+    enmhw.save(braitenberg("alvik"), tmp_path / "net.json")
+    command = ["build", "net.json", "--target", "micropython", "-o", "out"]
+    assert "Add --robot to make it drive" in cli(*command, cwd=tmp_path).stdout
+    assert "stands alone" in cli(*command, "--robot", "alvik", cwd=tmp_path).stdout
+
+
+@pytest.mark.parametrize(("robot", "remedy"), [(None, "with --target"), ("khepera1", "enmhw drive")])
+def test_flash_never_guesses_the_board(robot, remedy):
+    with pytest.raises(enmhw.InputError, match=remedy):
+        enmhw.flash(follower("p0"), robot=robot)
+
+
+def test_a_board_on_a_port_is_named_only_if_it_is_known():
+    network = follower("p0")
+    with enmhw.emulate(network) as emulation, enmhw.connect(network, port=emulation.port) as device:
+        assert enmhw.verify(network, device, steps=1).ran_on.startswith("a board on port")
+
+
+def test_a_silent_robot_that_needs_our_firmware_asks_for_it(monkeypatch):
+    monkeypatch.setattr(tether, "_BOOT_SECONDS", 0.1)
+    with pty() as (_, port), pytest.raises(enmhw.ToolError, match="once `enmhw flash` has"):
+        enmhw.check("diy-uno", port)

@@ -1,3 +1,4 @@
+import importlib
 import pickle
 from dataclasses import replace
 
@@ -43,18 +44,20 @@ def variant(tmp_path, old, new, example=THERMOSTAT):
         (RETURN, "return [self.room, self.room], comfort[:, None], False", r"rewards of the shape \(37, 1\)"),
         (RETURN, "return [self.room, self.room], None, False", "rewards that are not numbers"),
         (RETURN, "return [self.room, self.room], comfort", "must return three things"),
+        ("goal = 0.7", "architecture = lambda self: self.layered(2, 'Tanh', recurrent=True)", 'mean "tanh"'),
     ],
 )
 def test_a_fault_is_reported_at_its_own_line(old, new, message, tmp_path):
     path, line = variant(tmp_path, old, new)
     with pytest.raises(InputError, match=f"mine.py, line {line}: .*{message}"):
-        enmhw.task(f"{path}:Thermostat")
+        enmhw.task(f"{path}:Thermostat").architecture()
 
 
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
         ("steps = 40", "", "needs `steps`"),
+        ("actions[0]", "actions[:, 0]", "gives every episode the first one's actions"),
         ("value=(0, 1)),)", "value=(0, 1)))", "needs `outputs`, a tuple"),
         ("def step(", "def stpe(", "abstract method"),
         ("Dice(keys)", "Dice(keys); self.steps = 0", "changed `steps`"),
@@ -64,6 +67,29 @@ def test_a_fault_is_reported_at_its_own_line(old, new, message, tmp_path):
 def test_an_incomplete_class_is_refused(old, new, message, tmp_path):
     with pytest.raises(InputError, match=f"mine.py.*{message}"):
         enmhw.task(f"{variant(tmp_path, old, new)[0]}:Thermostat")
+
+
+def test_chance_that_no_key_decides_is_pointed_out(tmp_path, caplog):
+    enmhw.task(str(THERMOSTAT))
+    assert not caplog.text
+    enmhw.task(variant(tmp_path, "self.dice.normal(0, 0.05)", "np.random.normal(0, 0.05)")[0])
+    assert "enmhw.Dice(keys)" in caplog.text
+
+
+def test_settings_need_a_dataclass(tmp_path):
+    with pytest.raises(InputError, match="fields of a @dataclass"):
+        enmhw.task(variant(tmp_path, "@dataclass", "")[0], power=2)
+
+
+def test_a_task_that_a_script_imports_goes_to_a_board_and_to_the_command_line(monkeypatch):
+    monkeypatch.syspath_prepend(THERMOSTAT.parent)
+    kind = importlib.import_module("thermostat").Thermostat
+    with pytest.raises(InputError, match=r"as in Thermostat\(\)"):
+        enmhw.evolve(kind)
+    best = enmhw.evolve(kind(power=2.5), generations=1).best
+    assert resolve(str(THERMOSTAT), best).power == 2.5
+    with enmhw.connect(best) as board:
+        assert enmhw.verify(best, board, task=kind(power=2.5), steps=100).closed_loop_steps >= 40
 
 
 def test_a_fault_that_shows_only_in_a_search_is_reported_too(tmp_path):
