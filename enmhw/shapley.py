@@ -52,14 +52,13 @@ def shapley(
 
 def lesion_game(scorer: Scorer, genome: Genome, seed: int, needs: Masks | None = None) -> Game:
     """Fitness with some parameters zeroed. The elements are the genes, unless `needs` is [element, gene]."""
+    needed = None if needs is None else needs.astype(np.float32)  # a product of booleans is far slower
 
     def play(intact: Masks, index: int) -> NDArray[np.float64]:
-        kept = intact if needs is None else ~(~intact @ needs)
+        kept = intact if needed is None else ~intact @ needed == 0
         episodes = Episodes(scorer.task.sample, Use.SEARCH, seed, index)
-        scores: NDArray[np.float64] = scorer(genome.population(kept * genome.genes), episodes).mean(
-            axis=1, dtype=np.float64
-        )
-        return scores
+        scores = scorer(genome.population(kept * genome.genes), episodes)
+        return np.asarray(scores.mean(axis=1, dtype=np.float64))
 
     return play
 

@@ -2,6 +2,7 @@
 
 import copy
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -38,9 +39,14 @@ class Rollout:
     actions: Signals  # [step, output, episode], if recorded
     poses: Signals  # [step, (x, y, heading), episode], if recorded in a task with a floor plan
 
+    @cached_property
+    def running(self) -> NDArray[np.bool_]:
+        """Whether an episode had not yet ended, as [step, episode], if recorded."""
+        return np.arange(len(self.actions))[:, np.newaxis] < self.lengths
+
     def lived(self, recorded: Signals) -> Signals:
         """[step, signal, episode] as [signal, moment], without what came after an episode's end."""
-        return recorded.swapaxes(0, 1)[:, np.arange(len(recorded))[:, np.newaxis] < self.lengths]
+        return recorded.swapaxes(0, 1)[:, self.running]
 
 
 def rollout(task: Task, policy: Policy, episodes: Episodes, *, record: bool = False) -> Rollout:
@@ -69,6 +75,11 @@ def fitness(network: Network, task: Task, episodes: int | None = None, seed: int
     return Estimate.of(rollout(task, FloatPolicy(task, network), unseen(task, episodes, seed)).fitness)
 
 
+def recording(network: Network, task: Task, seed: int = 0) -> Rollout:
+    """Some unseen episodes of the float64 network, step by step."""
+    return rollout(task, FloatPolicy(task, network), unseen(task, 8 * task.sample, seed), record=True)
+
+
 def unseen(task: Task, count: int | None = None, seed: int = 0) -> Episodes:
     """The episodes behind every reported fitness."""
     return Episodes(count or task.report_size or 128 * task.sample, Use.REPORT, seed)
@@ -78,11 +89,11 @@ def activity(network: Network, observations: Signals, task: Task) -> NDArray[np.
     """The value of each of `network.names` on recorded observations, as [step, name, episode]."""
     policy = FloatPolicy(task, network)
     policy.reset(observations.shape[2])
-    values = []
-    for step in observations:
-        policy.act(step)
-        values.append(policy.reference.values[: len(network.names)].copy())
-    return np.array(values)
+    values = np.empty((len(observations), *policy.reference.values.shape))
+    for step, seen in enumerate(observations):
+        policy.act(seen)
+        values[step] = policy.reference.values
+    return values
 
 
 class _Recorder:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from enmhw.analysis.subject import Subject
 from enmhw.network import Network, Neuron, Synapse
-from enmhw.shapley import Contributions, lesion_game, shapley
+from enmhw.shapley import Contributions, Masks, lesion_game, shapley
 from enmhw.sim.population import Genome
 
 
@@ -17,17 +17,21 @@ def survival(genome: Genome, descendants: Sequence[Network]) -> NDArray[np.float
     return np.array([np.mean([identity(part) in parts for parts in kept]) for part in genome.parts])
 
 
-def of_parameters(subject: Subject, rounds: int) -> Contributions:
-    game = lesion_game(subject.scorer, subject.genome, subject.seed)
-    return shapley(game, len(subject.genome), rounds, subject.seed)
+def of_parameters(subject: Subject, genes: Sequence[int], rounds: int) -> Contributions:
+    """Any other gene stays intact."""
+    return _shapley(subject, np.array(genes)[:, np.newaxis] == np.arange(len(subject.genome)), rounds)
 
 
-def of_neurons(subject: Subject, rounds: int) -> Contributions:
+def of_neurons(subject: Subject, neurons: Sequence[Neuron], rounds: int) -> Contributions:
     """A lesioned neuron loses its bias and every synapse into and out of it."""
-    neurons, parts = subject.network.neurons, subject.genome.parts
-    needs = np.array([[neuron.name in identity(part)[:2] for part in parts] for neuron in neurons], bool)
-    game = lesion_game(subject.scorer, subject.genome, subject.seed, needs.reshape(len(neurons), len(parts)))
-    return shapley(game, len(neurons), rounds, subject.seed)
+    ends = [identity(part)[:2] for part in subject.genome.parts]
+    needs = np.array([[neuron.name in pair for pair in ends] for neuron in neurons], bool)
+    return _shapley(subject, needs.reshape(len(neurons), len(ends)), rounds)
+
+
+def _shapley(subject: Subject, needs: Masks, rounds: int) -> Contributions:
+    game = lesion_game(subject.scorer, subject.genome, subject.seed, needs)
+    return shapley(game, len(needs), rounds, subject.seed)
 
 
 def ranks(scores: NDArray[np.float64]) -> NDArray[np.intp]:

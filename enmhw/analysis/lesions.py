@@ -1,16 +1,17 @@
 """Single changes to a controller: a bias for a synapse, a constant for a sensor, a clamp on a neuron."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from enmhw.analysis.subject import Life, Subject
+from enmhw.analysis.subject import Subject
 from enmhw.network import Neuron
 from enmhw.progress import status
 from enmhw.sim.episodes import Episodes, Use
 from enmhw.sim.estimate import Estimate
 from enmhw.sim.policy import FloatPolicy
-from enmhw.sim.rollout import rollout
+from enmhw.sim.rollout import recording, rollout
 from enmhw.sim.task import Signals
 
 # A command neuron stays on or off for several steps, is often in either state, and clamping it changes
@@ -45,34 +46,32 @@ class Clamp:
     command: bool
 
 
-def replace_synapses(subject: Subject) -> list[Replacement]:
-    """Try some constants for each synapse's source, and judge the best one on other episodes."""
+def replace_synapses(subject: Subject, indices: Sequence[int]) -> list[Replacement]:
+    """Try some constants for the source of each of these synapses, and judge the best on other episodes."""
     synapses = subject.network.synapses
-    if not synapses:
-        return []
     genome, genes = subject.with_every_bias()
     bias_of = {neuron.name: len(synapses) + index for index, neuron in enumerate(subject.network.neurons)}
     tryout = Episodes(4 * subject.task.sample, Use.SEARCH, subject.seed)
-    biases, best = [], []
-    for gene, synapse in enumerate(synapses):
-        status(f"trying a bias for synapse {gene + 1} of {len(synapses)}")
+    replacements = []
+    for done, gene in enumerate(indices):
+        status(f"trying a bias for synapse {done + 1} of {len(indices)}")
+        synapse = synapses[gene]
         values = subject.values(synapse.source)
         tried = synapse.weight * np.array([values.mean(), *np.linspace(values.min(), values.max(), 5)])
         variants = np.tile(genes, (len(tried), 1))
         variants[:, gene] = 0
         variants[:, bias_of[synapse.target]] += tried
         winner = subject.scorer(genome.population(variants), tryout).mean(axis=1).argmax()
-        biases.append(float(tried[winner]))
-        best.append(variants[winner])
-    losses = subject.losses(subject.scorer(genome.population(np.array(best)), subject.unseen))
-    return [Replacement(b, loss, not subject.matters(loss)) for b, loss in zip(biases, losses, strict=True)]
+        loss = subject.loss(genome.population(variants[winner]))
+        replacements.append(Replacement(float(tried[winner]), loss, not subject.matters(loss)))
+    return replacements
 
 
 def hold_sensors(subject: Subject) -> list[Sensor]:
     task, live = subject.task, subject.network.live()
 
     def scores(held: str | None) -> Signals:
-        status(f"holding the sensor {held} still")
+        status(f"holding the sensor {held} still" if held else "playing with every sensor")
         return rollout(task, _Holding(subject, held), subject.unseen).fitness
 
     intact, sensors = scores(None), []
@@ -104,15 +103,15 @@ def clamp(subject: Subject, neuron: Neuron) -> Clamp:
             neurons=tuple(replace(n, bias=float(bias)) if n is neuron else n for n in network.neurons),
             synapses=tuple(s for s in network.synapses if s.target != neuron.name),
         )
-        lives.append(Life(clamped, task, subject.seed))
-    off, on = (life.flat(life.record.actions).mean(axis=1) for life in lives)
+        lives.append(recording(clamped, task, subject.seed))
+    off, on = (life.lived(life.actions).mean(axis=1) for life in lives)
 
-    middle, lived = (values.min() + values.max()) / 2, subject.life.lived
+    middle, lived = (values.min() + values.max()) / 2, subject.life.running
     trace, is_on = subject.traces[neuron.name] > middle, values > middle
     dwell = lived.sum() / (lived.shape[1] + np.sum((trace[1:] != trace[:-1]) & lived[1:]))
     command = False
     if dwell >= DWELL and OFTEN <= is_on.mean() <= 1 - OFTEN:
-        actions = subject.life.flat(subject.life.record.actions)
+        actions = subject.life.lived(subject.life.actions)
         natural = actions[:, is_on].mean(axis=1) - actions[:, ~is_on].mean(axis=1)
         own = {output.name for output in network.outputs if neuron.name in output.sources}
         command = any(
@@ -123,5 +122,5 @@ def clamp(subject: Subject, neuron: Neuron) -> Clamp:
         {port.name: float(mean) for port, mean in zip(task.outputs, means, strict=True)}
         for means in (off, on)
     )
-    fitness_off, fitness_on = (Estimate.of(life.record.fitness) for life in lives)
+    fitness_off, fitness_on = (Estimate.of(life.fitness) for life in lives)
     return Clamp(fitness_off, fitness_on, outputs_off, outputs_on, float(dwell), command)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from enmhw.analysis import importance, lesions
-from enmhw.analysis.subject import Life, Subject
+from enmhw.analysis.subject import Subject
 from enmhw.minimization.pruning import SHAPLEY_ROUNDS
 from enmhw.network import Network
 from enmhw.pictures import charts, draw_traces
@@ -11,7 +11,7 @@ from enmhw.reference import Reference
 from enmhw.reproduction.agents import families, family
 from enmhw.reproduction.experiment import Finding, Lab, spread
 from enmhw.sim.population import Genome
-from enmhw.sim.rollout import activity
+from enmhw.sim.rollout import activity, recording
 from enmhw.sim.tasks import resolve
 from enmhw.sim.worlds.foraging import HERE, SMELL
 
@@ -24,7 +24,8 @@ def survival(lab: Lab) -> Finding:
     group = family(lab, "A2", SURVIVAL_RUNS)
     subject = _subject(group.ancestor.network)
     shares = importance.survival(subject.genome, [agent.network for agent in group.descendants])
-    by_value = importance.ranks(importance.of_parameters(subject, lab.runs(SHAPLEY_ROUNDS)).values)
+    values = importance.of_parameters(subject, range(len(subject.genome)), lab.runs(SHAPLEY_ROUNDS)).values
+    by_value = importance.ranks(values)
     by_size = importance.ranks(abs(subject.genome.genes))
     value_top, size_top = (int(ranks[shares == 1].max(initial=0)) for ranks in (by_value, by_size))
     return Finding(
@@ -42,7 +43,7 @@ def biases(lab: Lab) -> Finding:
     group = family(lab, "A2", SURVIVAL_RUNS)
     network = min(group.descendants, key=lambda agent: agent.size).network
     core = importance.survival(Genome(network), [agent.network for agent in group.descendants]) == 1
-    replacements = lesions.replace_synapses(_subject(network))
+    replacements = lesions.replace_synapses(_subject(network), range(len(network.synapses)))
     possible = np.array([replacement.possible for replacement in replacements], bool)
     losses = {
         f"{synapse}{', core' if inside else ''}": replacement.loss
@@ -113,10 +114,10 @@ def counting(lab: Lab) -> Finding:
 def _alike(ancestor: Network, other: Network) -> list[float]:
     """Start both from the ancestor's state on reaching food. A neuron that was removed is silent."""
     task = resolve(None, ancestor)
-    life = Life(ancestor, task, 0)
-    seen = life.record.observations
+    life = recording(ancestor, task)
+    seen = life.observations
     values = activity(ancestor, seen, task)
-    on_food = (seen[:, HERE] == 1) & (seen[:, SMELL] == 1) & life.lived
+    on_food = (seen[:, HERE] == 1) & (seen[:, SMELL] == 1) & life.running
     step, episode = np.nonzero(on_food[1:-WAIT] & ~on_food[: -WAIT - 1])
     rows = [ancestor.names.index(name) for name in other.names]
     reference = Reference(other)

@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from enmhw.analysis.subject import Life
 from enmhw.network import Network
 from enmhw.pictures import charts
 from enmhw.reproduction.agents import family
 from enmhw.reproduction.experiment import Finding, Lab, spread
+from enmhw.sim.rollout import recording
 from enmhw.sim.worlds.foraging import TURN_LEFT, TURN_RIGHT, Foraging
 from enmhw.sim.worlds.homing import Homing
 
@@ -35,12 +35,12 @@ def quirks(lab: Lab) -> Finding:
 def _habits(network: Network) -> tuple[NDArray[np.float64], str]:
     """The share of time at each distance from a wall while exploring, and the side that it turns to more."""
     world = Foraging()
-    life = Life(network, world, 0)
-    x, y, _ = life.flat(life.record.poses).astype(int)
+    life = recording(network, world)
+    x, y, _ = life.lived(life.poses).astype(int)
     from_wall = np.min([x, y, world.size - 1 - x, world.size - 1 - y], axis=0)
     exploring = (x >= world.zone_width) | (y >= world.zone_height)
     lanes = np.bincount(from_wall[exploring], minlength=world.size // 2) / exploring.sum()
-    actions = life.flat(life.record.actions).mean(axis=1)
+    actions = life.lived(life.actions).mean(axis=1)
     return lanes, "left" if actions[TURN_LEFT] > actions[TURN_RIGHT] else "right"
 
 
@@ -67,5 +67,5 @@ def no_recharge(lab: Lab) -> Finding:
 def _distances(network: Network) -> NDArray[np.float64]:
     """From the lamp, as [step, episode]."""
     world = Homing(charger_radius=0)
-    poses = Life(network, world, 0).record.poses
+    poses = recording(network, world).poses
     return np.asarray(np.hypot(poses[:, 0], world.height - poses[:, 1]), np.float64)

@@ -11,6 +11,7 @@ from enmhw.analysis import importance, lesions
 from enmhw.analysis.subject import Subject
 from enmhw.network import Neuron, Synapse
 from enmhw.sim.population import Genome
+from enmhw.sim.rollout import fitness
 from tests.support import cli
 
 
@@ -106,3 +107,18 @@ def test_the_command_saves_tables_json_and_pictures(tmp_path):
 def test_a_network_with_no_parameters_is_analysed():
     found = enmhw.analyze(forager(synapses=[]), rounds=2)
     assert (found.fitness.mean, found.parameters) == (0, ())
+
+
+def test_of_a_large_network_the_strongest_parts_are_studied(monkeypatch):
+    monkeypatch.setattr("enmhw.analysis.MAX_PARAMETERS", 20)
+    monkeypatch.setattr("enmhw.analysis.MAX_NEURONS", 10)
+    idle = [Neuron(f"idle {index}", "step") for index in range(20)]
+    faint = [Synapse("left", neuron.name, 0.01) for neuron in idle]
+    large = replace(grazer(), neurons=(*idle, *grazer().neurons), synapses=(*faint, *grazer().synapses))
+    found = enmhw.analyze(large, rounds=10)
+    walking, dead_end = found.parameters
+    assert (walking.name, walking.magnitude_rank, walking.replacement.bias) == ("one → forward", 2, 1.5)
+    without = fitness(replace(grazer(), synapses=grazer().synapses[1:]), enmhw.task("foraging"))
+    assert walking.shapley.mean == pytest.approx(found.fitness.mean - without.mean, abs=0.05)
+    assert (dead_end.source, dead_end.shapley.mean) == ("right", 0)
+    assert [role.name for role in found.neurons] == ["=idle $x$"]
