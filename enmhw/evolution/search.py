@@ -11,7 +11,7 @@ from enmhw.evolution.budget import Budget
 from enmhw.evolution.history import structure, summary
 from enmhw.evolution.operators import Members, Scores
 from enmhw.network import Network
-from enmhw.progress import log, status
+from enmhw.progress import status
 from enmhw.sim.duel import DuelTask
 from enmhw.sim.episodes import Episodes, Use
 from enmhw.sim.estimate import Estimate
@@ -84,17 +84,10 @@ class Evolution:
             self._contest(state.members.take(np.argsort(-scores, kind="stable")[:CONTENDERS]))
             solved = state.champion_fitness >= ceiling
             state.progress_at = state.generation if solved else state.progress_at
-            stalled = state.generation - state.progress_at >= self.budget.patience
-            settled = stalled and self._settled()
-            if spent or settled or (solved and not self.budget.pruning):
+            if spent or (solved and not self.budget.pruning):
                 return self._next_lesson(rng)
-            if stalled and self._at_dead_end():
-                self._start_over(rng)
-                return True
-            if stalled:
-                log.debug(f"attempt {state.attempt} stalled at {state.attempt_fitness:.3f}")
-                self._restart(rng, state.attempt + 1)
-                return True
+            if state.generation - state.progress_at >= self.budget.patience:
+                return self._after_stall(rng)
         state.members = self.breeder.next(rng, state.members, scores, live)
         return True
 
@@ -149,21 +142,31 @@ class Evolution:
         place = f"{lesson}attempt {state.attempt}, generation {state.generation}"
         status(f"evolving: {place}, best fitness {state.champion_fitness:.3f}")
 
-    def _settled(self) -> bool:
-        """An early lesson only prepares the next, so it does not compare attempts."""
-        if self.state.generation >= self.budget.generations:
-            return True
-        last = self.state.lesson + 1 == len(self.scorers)
-        return self.state.attempt >= (self.budget.attempts if last else 1) and self._reached_goal()
+    @property
+    def _in_last_lesson(self) -> bool:
+        return self.state.lesson + 1 == len(self.scorers)
 
-    def _at_dead_end(self) -> bool:
-        """Some founders cannot learn the next lesson, however often they try."""
+    def _after_stall(self, rng: Generator) -> bool:
+        """Settle for the champion, give up its line, or try again."""
         state = self.state
-        return state.lesson > 0 and state.attempt >= LESSON_ATTEMPTS and not self._reached_goal()
+        if state.generation >= self.budget.generations:
+            return self._next_lesson(rng)
+        # An early lesson only prepares the next, so it does not compare attempts.
+        may_settle = state.attempt >= self.budget.attempts or not self._in_last_lesson
+        # Some founders cannot learn the next lesson, however often they try.
+        may_give_up = state.lesson > 0 and state.attempt >= LESSON_ATTEMPTS
+        reached = (may_settle or may_give_up) and self._reached_goal()
+        if may_settle and reached:
+            return self._next_lesson(rng)
+        if may_give_up and not reached:
+            self._start_over(rng)
+        else:
+            self._restart(rng, state.attempt + 1)
+        return True
 
     def _start_over(self, rng: Generator) -> None:
         state = self.state
-        if state.lesson + 1 == len(self.scorers) and state.champion_fitness > state.reserve_fitness:
+        if self._in_last_lesson and state.champion_fitness > state.reserve_fitness:
             state.reserve, state.reserve_fitness = state.champion, state.champion_fitness
         state.lesson, state.lesson_at, state.champion_fitness = 0, state.generation, -np.inf
         self._restart(rng, 1)
@@ -185,7 +188,7 @@ class Evolution:
 
     def _next_lesson(self, rng: Generator) -> bool:
         state = self.state
-        if state.lesson + 1 == len(self.scorers):
+        if self._in_last_lesson:
             if state.reserve_fitness > state.champion_fitness:
                 state.champion = state.reserve
             return False
