@@ -1,9 +1,12 @@
 """Results go to stdout; progress and messages go to stderr."""
 
+import contextlib
+import functools
 import json
 import logging
 import shutil
 import sys
+import threading
 import time
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -11,40 +14,58 @@ from enmhw.progress import log, status_log
 
 
 class _Progress(logging.Handler):
-    """Keeps one status line on a terminal, and writes an occasional line elsewhere."""
+    """Keeps one status line on a terminal, and writes an occasional line elsewhere.
+
+    A thread shows the latest status, so that a long silent stage, such as a compiler's, is seen to last.
+    """
 
     def __init__(self) -> None:
         super().__init__()
-        self.width = 0
-        self.last_shown = time.monotonic()
+        self._status, self._since, self._width = "", 0.0, 0
+        self._turn = threading.Lock()
 
     def emit(self, record: logging.LogRecord) -> None:
-        terminal = sys.stderr.isatty()
-        if record.name != status_log.name:
+        if record.name == status_log.name:
+            self._status, self._since = record.getMessage(), time.monotonic()
+        else:
             say(record.getMessage())
-        elif time.monotonic() - self.last_shown >= (0.1 if terminal else 2):
-            self.last_shown = time.monotonic()
-            if terminal:
-                self.show(record.getMessage()[: shutil.get_terminal_size().columns - 1])
-            else:
-                say(record.getMessage())
 
-    def show(self, line: str) -> None:
-        if line or self.width:
-            print(f"\r{line:{self.width}}\r", end="", file=sys.stderr, flush=True)
-        self.width = len(line)
+    def keep_showing(self) -> None:
+        terminal = sys.stderr.isatty()
+        while True:
+            time.sleep(0.1 if terminal else 2)
+            with self._turn, contextlib.suppress(OSError):  # a closed pipe is the main thread's to meet
+                if line := self._status:
+                    waited = time.monotonic() - self._since
+                    line += f" ({waited:.0f} s)" * (waited >= 2)
+                    if terminal:
+                        self._overwrite(line[: shutil.get_terminal_size().columns - 1])
+                    else:
+                        print(line, file=sys.stderr, flush=True)
+
+    def clear(self) -> None:
+        with self._turn:
+            self._status = ""
+            self._overwrite("")
+
+    def _overwrite(self, line: str) -> None:
+        if line or self._width:
+            print(f"\r{line:{self._width}}\r", end="", file=sys.stderr, flush=True)
+        self._width = len(line)
 
 
 _progress = _Progress()
 
 
+@functools.cache
 def show_progress() -> None:
     log.addHandler(_progress)
     log.setLevel(logging.INFO)
+    threading.Thread(target=_progress.keep_showing, daemon=True).start()
 
 
 def clear_status() -> None:
-    _progress.show("")
+    _progress.clear()
 
 
 def say(message: str) -> None:

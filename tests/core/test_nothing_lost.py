@@ -59,8 +59,8 @@ def test_a_read_only_folder_is_refused_before_the_search(tmp_path):
             [*plain_user, sys.executable, "-m", "enmhw", *arguments], capture_output=True, text=True
         )
         assert done.returncode == 2
-        (line,) = done.stderr.splitlines()
-        assert "is not a writable folder" in line
+        assert "is not a writable folder" in done.stderr.splitlines()[-1]
+        assert "evolving" not in done.stderr
 
 
 def test_a_writer_killed_at_any_moment_leaves_a_whole_file(tmp_path):
