@@ -1,11 +1,11 @@
 """Fitness on episodes that no search, guard or choice of precision has seen."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
-from enmhw.codegen import Interpreter
+from enmhw.codegen import Interpreter, Program
+from enmhw.codegen.program import Goal
 from enmhw.compiler import compile
 from enmhw.compiler.for_robot import task_on
 from enmhw.errors import InputError
@@ -14,7 +14,7 @@ from enmhw.profile import Robot
 from enmhw.progress import status
 from enmhw.sim.estimate import Estimate
 from enmhw.sim.policy import FloatPolicy, Policy, RawPolicy
-from enmhw.sim.rollout import rollout, unseen
+from enmhw.sim.rollout import recording, rollout, unseen
 from enmhw.sim.task import Task
 from enmhw.sim.tasks import as_met, bound_to
 
@@ -38,7 +38,7 @@ def evaluate(
     episodes: int | None = None,
     seed: int = 0,
     tolerance: float | None = None,
-    optimize: Literal["speed", "size"] = "speed",
+    optimize: Goal = "speed",
     robot: Robot | None = None,
 ) -> Evaluation:
     """Score a network in float64, and as the integer program that it compiles to.
@@ -47,6 +47,13 @@ def evaluate(
     """
     task = task_on(robot, task, network)
     program = compile(bound_to(network, task), tolerance, optimize, task=task, robot=robot).program
+    return score(network, program, task, episodes, seed)
+
+
+def score(
+    network: Network, program: Program, task: Task, episodes: int | None = None, seed: int = 0
+) -> Evaluation:
+    """As `evaluate`, for a network that is compiled already."""
 
     def played(world: Task, disturbed: Evaluation | None) -> Evaluation:
         status(f"scoring on unseen{' disturbed' * (world is not task)} episodes")
@@ -70,14 +77,10 @@ def evaluate(
 
 def clipping(network: Network, task: Task, seed: int = 0) -> Shares:
     """For each input that ever lies beyond its range, the share of steps on which it does."""
-    policy = FloatPolicy(task, network)
-    life = rollout(task, policy, unseen(task, 8 * task.sample, seed), record=True)
-    shares = {}
-    for port, values in zip(
-        network.inputs, life.lived(life.observations)[policy.binding.observations], strict=True
-    ):
-        slack = 1e-6 * (port.value[1] - port.value[0])  # for float32's rounding
-        shares[port.name] = float(
-            np.mean((values < port.value[0] - slack) | (values > port.value[1] + slack))
-        )
+    life, shares = recording(network, task, seed), {}
+    seen = dict(zip((port.name for port in task.inputs), life.lived(life.observations), strict=True))
+    for port in network.inputs:
+        (low, high), values = port.value, seen[port.name]
+        slack = 1e-6 * (high - low)  # for float32's rounding
+        shares[port.name] = float(np.mean((values < low - slack) | (values > high + slack)))
     return {name: share for name, share in shares.items() if share}

@@ -13,7 +13,7 @@ from enmhw.codegen.program import Goal
 from enmhw.compiler import compile
 from enmhw.compiler.for_robot import task_on
 from enmhw.errors import CheckError
-from enmhw.evaluation import Evaluation, evaluate
+from enmhw.evaluation import Evaluation, score
 from enmhw.evolution import Method, evolve, shortfall
 from enmhw.files import PathLike
 from enmhw.hardware import board_for
@@ -30,9 +30,13 @@ from enmhw.sim.rollout import fitness
 from enmhw.sim.task import Task
 from enmhw.targets.board import Target
 
+_SUMMARIZED = ("passed", "steps", "ran_on", "digest", "message")  # the rest of a verdict may vary with timing
+
 
 @dataclass(frozen=True)
 class Run:
+    """What `run` made. Fitness is on unseen episodes."""
+
     folder: Path
     ancestor: Network
     ancestor_fitness: Estimate
@@ -46,9 +50,7 @@ class Run:
             "ancestor": {"parameters": self.ancestor.parameters, "fitness": asdict(self.ancestor_fitness)},
             "controller": asdict(self.evaluation),
             "firmware": {"target": self.image.target, "flash": self.image.flash, "ram": self.image.ram},
-            "verdict": {
-                key: getattr(self.verdict, key) for key in ("passed", "steps", "ran_on", "digest", "message")
-            },
+            "verdict": {key: getattr(self.verdict, key) for key in _SUMMARIZED},
         }
 
 
@@ -80,47 +82,54 @@ def run(
         Precision(tolerance)  # refuses a bad one before the search
     board = targets.check_target(board_for(target, robot if port else None), port)
     folder = Path(folder or Path("runs", f"{re.sub(r'[^A-Za-z0-9]+', '-', task.name).strip('-')}-{seed}"))
-    job = {"task": task.name, "settings": task.settings, "seed": seed, "method": method}
-    job |= {"generations": generations, "keep": keep, "max_params": max_params, "effort": effort}
+    evolution: dict[str, Any] = {"seed": seed, "method": method, "generations": generations}
+    minimization: dict[str, Any] = {"seed": seed, "keep": keep, "max_params": max_params, "effort": effort}
 
-    with run_folder.claimed(folder, job):
-        if not (folder / ANCESTOR).exists():
-            with beside(folder / ANCESTOR) as saved:
-                evolved = evolve(task, method=method, seed=seed, generations=generations, checkpoint=saved)
-                run_folder.save_stage(folder, EVOLUTION, ANCESTOR, evolved)
-        ancestor = controller_file.load(folder / ANCESTOR)
-        ancestor_fitness = fitness(ancestor, task)
-        if task.goal is not None and ancestor_fitness.mean < task.goal:
-            raise CheckError(shortfall(ancestor_fitness, task.goal, folder / ANCESTOR))
-        log.info(f"evolved: {ancestor.parameters} parameters, fitness {ancestor_fitness}")
-
-        if not (folder / CONTROLLER).exists():
-            with beside(folder / CONTROLLER) as saved:
-                small = minimize(
-                    ancestor,
-                    task,
-                    keep=keep,
-                    max_params=max_params,
-                    seed=seed,
-                    effort=effort,
-                    checkpoint=saved,
-                )
-                run_folder.save_stage(folder, MINIMIZATION, CONTROLLER, small)
+    with run_folder.claimed(
+        folder, {"task": task.name, "settings": task.settings, **evolution, **minimization}
+    ):
+        ancestor, ancestor_fitness = _evolved(folder, task, evolution)
+        controller = _minimized(folder, ancestor, task, minimization)
         for name in (SUMMARY, PAGE):
             (folder / name).unlink(missing_ok=True)  # their verdict would not be about the new image
-        controller = with_precision(controller_file.load(folder / CONTROLLER), task, tolerance, optimize)
+        compiled = compile(controller, tolerance, optimize, task=task)
+        controller = replace(controller, precision=compiled.precision)
         controller_file.save(controller, folder / CONTROLLER)
-        evaluation = evaluate(controller, task, optimize=optimize, robot=robot)
+        if robot is not None:  # the file's precision stays that of the network's own ports
+            compiled = compile(controller, optimize=optimize, task=task, robot=robot)
+        evaluation = score(controller, compiled.program, task)
         log.info(f"minimized: {controller.parameters} parameters, fitness {evaluation.float}")
         if controller.parameters >= ancestor.parameters:
             log.info("nothing smaller kept enough fitness, so the controller is the ancestor")
 
-        compiled = compile(controller, optimize=optimize, task=task, robot=robot)
         proof = Proof.of(compiled, board, folder / FIRMWARE, port, task=task, flash=True, seed=seed)
         result = Run(folder, ancestor, ancestor_fitness, controller, evaluation, proof.image, proof.verdict)
         files.write(folder / SUMMARY, json.dumps(result.to_data(), indent=2) + "\n")
         _illustrate(result, task, proof)
     return result
+
+
+def _evolved(folder: Path, task: Task, options: dict[str, Any]) -> tuple[Network, Estimate]:
+    path, found = folder / ANCESTOR, None
+    if not path.exists():
+        with beside(path) as checkpoint:
+            found = evolve(task, checkpoint=checkpoint, **options)
+            run_folder.save_stage(folder, EVOLUTION, ANCESTOR, found)
+    ancestor = controller_file.load(path)
+    reached = found.fitness if found else fitness(ancestor, task)
+    if task.goal is not None and reached.mean < task.goal:
+        raise CheckError(shortfall(reached, task.goal, path))
+    log.info(f"evolved: {ancestor.parameters} parameters, fitness {reached}")
+    return ancestor, reached
+
+
+def _minimized(folder: Path, ancestor: Network, task: Task, options: dict[str, Any]) -> Network:
+    path = folder / CONTROLLER
+    if not path.exists():
+        with beside(path) as checkpoint:
+            found = minimize(ancestor, task, checkpoint=checkpoint, **options)
+            run_folder.save_stage(folder, MINIMIZATION, CONTROLLER, found)
+    return controller_file.load(path)
 
 
 def with_precision(
@@ -139,9 +148,10 @@ def save_curve(curve: Iterable[Point], folder: PathLike) -> None:
 
 def _illustrate(run: Run, task: Task, proof: Proof) -> None:
     from enmhw import pictures  # Matplotlib is slow to load
-    from enmhw.reporting.page import render
+    from enmhw.reporting.page import Scores, render
 
-    page = render(run.controller, task, proof, run.ancestor, run_folder.histories(run.folder))
+    scores = Scores(run.evaluation.float, run.evaluation.integer, run.ancestor_fitness)
+    page = render(run.controller, task, proof, scores, run.ancestor, run_folder.histories(run.folder))
     drawn = {
         run_folder.NETWORK: pictures.draw_network(run.controller),
         run_folder.PATH: pictures.draw_paths(run.controller, task),

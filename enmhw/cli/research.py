@@ -33,7 +33,6 @@ def analyze(
 ) -> None:
     """Explain what each synapse, neuron and sensor does."""
     import enmhw
-    from enmhw.analysis import MAX_NEURONS, MAX_PARAMETERS
     from enmhw.analysis.tables import tables
     from enmhw.files import check_writable
 
@@ -42,10 +41,6 @@ def analyze(
     world = options.task_of(network, task, settings)
     if output:
         check_writable(output / "analysis.json")
-    if network.parameters > MAX_PARAMETERS:
-        console.say(f"over {MAX_PARAMETERS:,} parameters: they are not studied one by one")
-    if len(network.neurons) > MAX_NEURONS:
-        console.say(f"over {MAX_NEURONS} neurons: they are not studied one by one")
     with enmhw.parallel(workers, scheduler):
         found = enmhw.analyze(
             network, world, ancestor=parent, survival_runs=survival, rounds=rounds, seed=seed

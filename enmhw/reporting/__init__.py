@@ -10,7 +10,8 @@ from enmhw.hardware import board_at
 from enmhw.network import Network
 from enmhw.profile import Robot
 from enmhw.proof import Proof
-from enmhw.reporting.page import render
+from enmhw.reporting.page import Scores, render
+from enmhw.sim.rollout import fitness
 from enmhw.sim.task import Task
 from enmhw.sim.tasks import bound_to
 from enmhw.targets.board import Target
@@ -41,10 +42,11 @@ def report(
         source = controller_file.load(path)
     world = None if task is None and source.task is None else task_on(robot, task, source)
     controller = source if world is None else bound_to(source, world)
-    compiled = compile(controller, task=world, robot=robot)
+    board = board_at(target, robot if port else None, port)
+    compiled, scores = compile(controller, task=world, robot=robot), None
+    if world and (measured := compiled.accuracy.fitness):
+        scores = Scores(*measured, fitness(ancestor, world, measured[0].count) if ancestor else None)
     with files.scratch() as folder:
-        proof = Proof.of(
-            compiled, board_at(target, robot if port else None, port), Path(folder), port, task=world
-        )
-    files.write(output, render(controller, world, proof, ancestor, histories))
+        proof = Proof.of(compiled, board, folder, port, task=world)
+    files.write(output, render(controller, world, proof, scores, ancestor, histories))
     return proof.verdict

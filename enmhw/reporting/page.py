@@ -1,7 +1,7 @@
 """Gathers the page's pictures and figures; the template lays them out."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import jinja2
 import numpy as np
@@ -16,8 +16,9 @@ from enmhw.pictures.episodes import COLOURS, episode
 from enmhw.progress import status
 from enmhw.proof import Proof
 from enmhw.shapley import lesion_game, shapley
+from enmhw.sim.estimate import Estimate
 from enmhw.sim.population import Genome
-from enmhw.sim.rollout import activity, fitness
+from enmhw.sim.rollout import activity
 from enmhw.sim.scoring import Scorer
 from enmhw.sim.task import Task
 
@@ -25,10 +26,19 @@ MOST_ROUNDS, MOST_SIGNALS, MOST_STEPS, MOST_POINTS = 40, 48, 3000, 400
 _SHAPLEY_SECONDS = 2  # at the task's nominal speed, for a network of 100 parameters
 
 
+class Scores(NamedTuple):
+    """Fitness, all on the same unseen episodes."""
+
+    floats: Estimate
+    integers: Estimate
+    ancestor: Estimate | None
+
+
 def render(
     controller: Network,
     task: Task | None,
     proof: Proof,
+    scores: Scores | None,
     ancestor: Network | None,
     histories: Mapping[str, Sequence[Generation]],
 ) -> str:
@@ -43,7 +53,7 @@ def render(
         title=task.name if task else "controller",
         controller=controller,
         ancestor=ancestor,
-        ancestor_fitness=ancestor and task and fitness(ancestor, task),
+        scores=scores,
         diagrams={key: picture for key, (picture, _) in diagrams.items()},
         tips={key: tip for _, tips in diagrams.values() for key, tip in tips.items()},
         replay=task and _replay(controller, task),

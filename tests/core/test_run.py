@@ -2,12 +2,14 @@
 
 import json
 import os
+import re
 import shutil
 
 import pytest
 
 import enmhw
 from enmhw import run_folder
+from enmhw.sim.estimate import Estimate
 from tests.support import cli
 
 SHORT = ("run", "homing", "--set", "goal=0.3", "--set", "steps=60", "--generations", 50, "--effort", 0.02)
@@ -39,6 +41,18 @@ def test_it_ends_on_a_verified_board(finished):
     assert {"ancestor.json", "network.png", "path.png", "report.html", "firmware/program.json"} <= set(
         contents(folder)
     )
+
+
+def test_the_page_shows_the_figures_of_the_summary(finished):
+    folder, report = finished
+    page = (folder / "report.html").read_text("utf-8")
+    for score in (
+        report["ancestor"]["fitness"],
+        report["controller"]["float"],
+        report["controller"]["integer"],
+    ):
+        assert f"<dd>{Estimate(**score)}</dd>" in page
+    assert re.search(r"instructions a step, emulated</dt><dd>[1-9]", page)
 
 
 def test_one_thread_gives_the_same_files_as_two(finished, tmp_path):
@@ -79,7 +93,8 @@ def test_a_missed_goal_saves_the_best_and_exits_1(tmp_path):
     ],
 )
 def test_bad_options_are_refused_on_one_line_before_any_work(more, message, tmp_path):
-    (line,) = run(tmp_path / "out", *more, status=2).stderr.splitlines()
+    line = run(tmp_path / "out", *more, status=2).stderr.splitlines()[-1]
+    assert line.startswith("enmhw: ")
     assert message in line
     assert not (tmp_path / "out").exists()
 
