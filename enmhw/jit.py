@@ -5,6 +5,7 @@ indexes what it finds in the last three, so the same text serves when each item 
 (NumPy) and when it is one number (Numba, a sequence at a time).
 """
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
@@ -23,6 +24,8 @@ _STRIDE = 200_000_000
 # NumPy's rows stay in the cache up to this width.
 _WIDTH = 8192
 
+_integer_work = Counter[Stepper]()
+
 
 @cache
 def _compiled(stepper: Stepper) -> Stepper:
@@ -39,7 +42,8 @@ class Machine:
     ) -> None:
         self._stepper, self._constants, self._outputs, self._recalls = stepper, constants, outputs, recalls
         self._code, self._code_array = list(code), np.array(code, np.int64)
-        self._work = 0
+        # Integers come out alike either way, so machines can share the wait. A float's last bit may differ.
+        self._work = _integer_work if constants.dtype.kind == "i" else Counter[Stepper]()
 
     def run(self, inputs: NDArray[Any], width: int, memory: NDArray[Any]) -> NDArray[Any]:
         """[step, input, sequence] in, [step, output, sequence] out. `memory` is [cell, sequence]."""
@@ -52,8 +56,8 @@ class Machine:
             self._run_side_by_side(inputs[:-1], outputs[:-1], len(memory))
             outputs[-1:] = self.run(inputs[-1:], width, memory)
             return outputs
-        self._work += steps * len(self._code)
-        if self._work > _BREAK_EVEN and steps * len(self._code) > 8 * count:
+        self._work[self._stepper] += steps * len(self._code)
+        if self._work[self._stepper] > _BREAK_EVEN and steps * len(self._code) > 8 * count:
             self._run_compiled(inputs, outputs, memory)
         else:
             self._stepper(self._code, self._constants, inputs, outputs, memory)

@@ -13,6 +13,7 @@ from enmhw.reference import FUNCTIONS, Floats, Reference
 from enmhw.sim.task import Signals, Task
 
 _DENSE = 500  # synapses
+_CACHED = 2**15  # values that stay in the cache from one layer to the next
 
 
 class Policy(Protocol):
@@ -83,9 +84,11 @@ class Layered:
     def step(self, inputs: Floats) -> Floats:
         values = self.values
         values[: len(inputs)] = inputs.clip(self._low, self._high)
-        for rows, activation, weights, read, biases, limit in self._blocks:
-            found = activation(weights @ values[read] + biases)
-            values[rows] = found.clip(-limit, limit) if limit else found
+        width = max(_CACHED // len(values), 32)
+        for part in (values[:, start : start + width] for start in range(0, values.shape[1], width)):
+            for rows, activation, weights, read, biases, limit in self._blocks:
+                found = activation(weights @ part[read] + biases)
+                part[rows] = found.clip(-limit, limit) if limit else found
         read = ((o, values[[self._row[name] for name in o.sources]]) for o in self.network.outputs)
         return np.array([x.argmax(axis=0) if o.argmax else x[0].clip(*o.port.value) for o, x in read], float)
 

@@ -194,7 +194,8 @@ class _Shadowed:
         status(f"closed loop: episode {self._verdict.episodes + 1}, step {len(self._history):,}")
         outputs = self._device.step(inputs)
         found = np.concatenate([outputs[:, 0], self._device.state])
-        expected = np.concatenate([self._interpreter.step(inputs), self._interpreter.state])[:, 0]
+        [right] = self._interpreter.run(inputs[np.newaxis])  # unlike `step`, it compiles a large program
+        expected = np.concatenate([right, self._interpreter.state])[:, 0]
         self._history.append((inputs[:, 0], found, expected))
         if not np.array_equal(found, expected):
             rows = map(np.array, zip(*self._history, strict=True))
