@@ -4,7 +4,16 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from enmhw.codegen.layout import Array, Layout, Store, factored, grouped, open_clauses, signed_sum
+from enmhw.codegen.layout import (
+    Array,
+    Layout,
+    Store,
+    factored,
+    grouped,
+    is_three_bytes_wide,
+    open_clauses,
+    signed_sum,
+)
 from enmhw.codegen.names import check_name, comment
 from enmhw.codegen.ops import Argmax, Clamp, Logic, Lookup, Range, Read, Recall, Sum, Test
 from enmhw.codegen.program import IntType, Program
@@ -70,6 +79,11 @@ class _Printer(Layout):
         self.scalers: dict[tuple[str, str], str] = {}
         scaled = [self.ranges[x] for x in range(len(self.ops)) if self.is_only_scaled(x)]
         self._shares_scalers = program.optimize == "size" and len(scaled) >= 3 * len(set(scaled))
+        sums = {i: op for i, op in enumerate(self.ops) if isinstance(op, Sum) and self.ranges[i].span}
+        self.wide_sums = {
+            i: op for i, op in sums.items() if i not in self.rows and is_three_bytes_wide(op, self.ranges)
+        }
+        self.wide_weight = IntType.holding(-256, *(w for op in self.wide_sums.values() for w, _ in op.terms))
         self.reads_inputs = any(isinstance(op, Read) for op in self.ops)
         self._cut_in_lookup = {op.x for op in self.ops if isinstance(op, Lookup) and self._can_saturate(op)}
 
@@ -109,12 +123,14 @@ class _Printer(Layout):
                 self.variables[index] = self.variables[word]
                 yield f"if ({self.variables[flag]}) {self.variables[word]} |= {mask:#04x};"
                 return
+            case Sum() if index in self.wide_sums:
+                yield f"total = from({op.bias});"
+                yield from (f"total = plus(total, {w}, {self._value(x).text});" for w, x in op.terms)
+                value = Expression("whole(total)" + f" >> {op.shift - 8}" * (op.shift > 8), "unsigned")
             case Sum():
                 value = (
                     self._loop(index, op) if index in self.rows else self._scaled_input(op) or self._sum(op)
                 )
-                if self.types[index] == "uint8_t" and self._is_only_an_index(index):
-                    self.types[index] = "unsigned"
             case Clamp() if index in self._cut_in_lookup:
                 return
             case Clamp():
@@ -131,6 +147,8 @@ class _Printer(Layout):
             case Argmax():
                 yield from self._argmax(index, op)
                 return
+        if isinstance(op, Sum) and self.types[index] == "uint8_t" and self._is_only_an_index(index):
+            self.types[index] = "unsigned"
         if any(
             self._sets_a_bit(reader) and self.ops[reader].operands[0] == index
             for reader in self.readers[index]

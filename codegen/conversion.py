@@ -48,7 +48,7 @@ def _check_fit(profile: Profile, needed: list[str], outputs: list[str]) -> None:
     if missing := [name for name in needed if name not in offered]:
         raise InputError(
             f"the controller needs {', '.join(map(quoted, missing))}, which {profile.name} lacks. It has "
-            f"{', '.join(offered)}. A copy of its profile can derive further inputs from those."
+            f"{', '.join(offered)}. Evolve one with --robot, or derive them in a copy of its profile."
         )
     for name in needed:
         for sensor in sorted(profile.behind(name)):

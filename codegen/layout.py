@@ -20,6 +20,21 @@ def looped_sums(program: Program) -> dict[int, Sum]:
     return long if sum(len(op.terms) for op in long.values()) >= _LOOPS_FROM[program.optimize] else {}
 
 
+def is_three_bytes_wide(op: Sum, ranges: Sequence[Range]) -> bool:
+    """Whether its total has three bytes, of which it drops the lowest, and a product is beyond 8 × 8 bits.
+
+    An AVR can add such a sum up from products of single bytes, without its slow library.
+    """
+    total = op.total(ranges)
+    return (
+        8 <= op.shift < 24
+        and total.within(0, 2**24 - 1)
+        and total.high >= 2**16
+        and all(ranges[x].within(0, 2**16 - 1) for x in op.operands)
+        and any(abs(weight) > 256 or (abs(weight) > 1 and ranges[x].high > 255) for weight, x in op.terms)
+    )
+
+
 class Array(NamedTuple):
     name: str
     type: IntType

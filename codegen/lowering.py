@@ -24,6 +24,8 @@ _FLAT_BEYOND = {
     "tanh": Interval(-19, 19),
     "sigmoid": Interval(-38, 37),
 }
+# A total that fits in three bytes is far cheaper on an 8-bit chip. Its offset needs a little room.
+_THREE_BYTES = 0.98 * 2**24
 
 
 class Noise(NamedTuple):
@@ -173,14 +175,16 @@ class Lowering:
         return Affine(terms, neuron.bias)
 
     def _total(self, form: Affine, unit: float, bits: int, name: str, align: int = 0) -> Total:
-        """Up to 12 bits, weights have a byte or two of fraction, since bytes shift for free."""
+        """Where they can, weights have one byte of fraction, since bytes shift for free."""
         spans, refine_from = [signal.grid.span for _, signal in form.terms], math.inf
         if bits > 12 or max(spans, default=0) >= 2**12:
             wanted, refine_from = 16 if bits < 16 else 24, 0 if bits > 12 else math.inf
         elif bits > 8:
             wanted = 8  # its unit is already finer than its value
-        elif min(spans, default=0) > 255:
-            wanted = 16
+        elif max(spans, default=0) > 255:
+            # Weights of about a byte need the fewest products; refined ones get four more bits.
+            wanted = max(spans).bit_length() + (2 if name in self.precision.refined else -2)
+            wanted = max(8, fitting_shift(form.reach / unit, wanted, _THREE_BYTES))
         else:
             wanted, refine_from = 8, 0 if name in self.precision.refined else 256
         shift = fitting_shift(form.reach / unit, wanted)

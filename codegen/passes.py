@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from enmhw.codegen.builder import Builder
-from enmhw.codegen.layout import looped_sums, open_clauses
+from enmhw.codegen.layout import is_three_bytes_wide, looped_sums, open_clauses
 from enmhw.codegen.ops import LARGEST, Clamp, Logic, Lookup, Op, Recall, Sum, Test
 from enmhw.codegen.program import IntType, Program, Table
 
@@ -169,26 +169,13 @@ def narrow_sums(program: Program) -> Program:
     looped = looped_sums(program)
 
     def rule(builder: Builder, op: Op, index: int) -> int:
-        if not isinstance(op, Sum) or index in looped or op.total(builder.ranges).within(0, _WORD):
+        if not isinstance(op, Sum) or index in looped or is_three_bytes_wide(op, builder.ranges):
             return builder.add(op)
         if op.peak(builder.ranges) > LARGEST // 4:  # splitting moves the bias about, and needs room for that
             return builder.add(op)
-        return _add_by_bytes(builder, op) if op.shift == 8 else _add_in_parts(builder, op)
+        return _add_in_parts(builder, op)
 
     return rewritten(program, rule)
-
-
-def _add_by_bytes(builder: Builder, op: Sum) -> int:
-    """The high byte of a byte's weight needs no shifting, so it is added afterwards."""
-    highs = [int(w / 256) * (256 < abs(w) <= _WORD and builder.ranges[x].within(0, 255)) for w, x in op.terms]
-    if not any(highs):
-        return _add_in_parts(builder, op)
-    lows = ((weight - 256 * high, x) for (weight, x), high in zip(op.terms, highs, strict=True))
-    low = Sum(tuple(term for term in lows if term[0]), op.bias, 8, name=_part_name(op))
-    carried = low.total(builder.ranges).low >> 8
-    x = _add_in_parts(builder, replace(low, bias=op.bias - (carried << 8)))
-    terms = ((1, x), *(term for term in zip(highs, op.operands, strict=True) if term[0]))
-    return _add_in_parts(builder, Sum(terms, carried, name=op.name))
 
 
 def _add_in_parts(builder: Builder, op: Sum) -> int:

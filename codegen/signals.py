@@ -80,9 +80,9 @@ class Total(NamedTuple):
     variance: float  # of what its own rounding adds
 
 
-def fitting_shift(reach: float, wanted: int) -> int:
-    """The largest shift, up to `wanted`, at which a sum of this reach cannot overflow. May be negative."""
-    return min(wanted, math.floor(math.log2(LARGEST / 4 / max(reach, 1))))
+def fitting_shift(reach: float, wanted: int, room: float = LARGEST / 4) -> int:
+    """The largest shift, up to `wanted`, that keeps a sum of this reach within `room`. May be negative."""
+    return min(wanted, math.floor(math.log2(room / max(reach, 1))))
 
 
 def add_sum(

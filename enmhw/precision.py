@@ -7,7 +7,7 @@ from pydantic import ConfigDict, Field, with_config
 
 from enmhw.errors import InputError
 
-Bits = Literal[8, 10, 12, 14, 16, 20]
+Bits = Literal[8, 10, 11, 12, 14, 16, 20]
 WIDTHS: tuple[Bits, ...] = get_args(Bits)
 
 DEFAULT_TOLERANCE = 0.02

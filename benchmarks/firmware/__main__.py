@@ -76,29 +76,36 @@ def _fastest(costs: list[Cost]) -> Cost:
     return min(costs, key=lambda cost: cost.time)
 
 
-def _chip_row(subject: Subject, chip: Avr | CortexM0, with_emlearn: bool) -> dict[str, float]:
-    ours, loops = (
-        _fastest(subject.ours(chip, subject.fast)),
-        subject.builds(chip, subject.rivals.sparse_loop()),
-    )
-    loop = _fastest(loops)
-    row = {"synapses": len(subject.network.synapses), chip.unit: ours.time, "loop": loop.time}
-    # At -O2 a compiler unrolls the loop over a very small network, and so writes straight-line code itself.
-    row |= {"× loop": loop.time / ours.time, "× loop at -Os": loops[0].time / ours.time}
-    if with_emlearn:
+def _loop_columns(name: str, subject: Subject, costs: list[Cost], ours: Cost) -> dict[str, float]:
+    loop = _fastest(costs)
+    return {
+        name: loop.time,
+        f"× {name}": loop.time / ours.time,
+        f"{name} flash": min(cost.flash for cost in costs),
+        f"{name} RAM": loop.ram,
+        f"{name} error %": 100 * subject.error(loop),
+    }
+
+
+def _chip_row(subject: Subject, chip: Avr | CortexM0, group: str) -> dict[str, float]:
+    ours = _fastest(subject.ours(chip, subject.fast))
+    row = {
+        "synapses": len(subject.network.synapses),
+        chip.unit: ours.time,
+        "flash": ours.flash,
+        "flash, size": min(cost.flash for cost in subject.ours(chip, subject.small)),
+        "RAM": ours.ram,
+        "error %": 100 * subject.error(ours),
+    }
+    row |= _loop_columns("loop", subject, subject.builds(chip, subject.rivals.sparse_loop()), ours)
+    if group == "Minimized":
+        row |= _loop_columns("wide loop", subject, subject.builds(chip, subject.rivals.wide_loop()), ours)
+    if group != "Threshold" and isinstance(chip, Avr):
         emlearn = _fastest(subject.builds(chip, subject.rivals.emlearn()))
         if subject.error(emlearn) > 0.05:
             raise SystemExit("emlearn was given another network")
         row |= {"emlearn": emlearn.time, "× emlearn": emlearn.time / ours.time}
-    return row | {
-        "flash": ours.flash,
-        "flash, size": min(cost.flash for cost in subject.ours(chip, subject.small)),
-        "loop flash": min(cost.flash for cost in loops),
-        "RAM": ours.ram,
-        "loop RAM": loop.ram,
-        "error %": 100 * subject.error(ours),
-        "loop error %": 100 * subject.error(loop),
-    }
+    return row
 
 
 def _micropython_row(subject: Subject, folder: Path) -> dict[str, float]:
@@ -139,13 +146,12 @@ def main(seed: int = 0) -> None:
         raise SystemExit("emlearn's C headers are needed: pip install --no-deps emlearn")
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        chips = (Avr(folder), CortexM0(folder))
+        chips = (Avr(folder), CortexM0(folder, "gcc"), CortexM0(folder, "clang"))
         groups = {"Homing": family("homing", seed), "Threshold": family("foraging", seed)}
-        for title, networks in (groups | {"Minimized homing": minimized()}).items():
+        for title, networks in (groups | {"Minimized": minimized()}).items():
             subjects = {name: Subject(network) for name, network in networks.items()}
             for chip in chips:
-                with_emlearn = title != "Threshold" and isinstance(chip, Avr)
-                rows = {name: _chip_row(subject, chip, with_emlearn) for name, subject in subjects.items()}
+                rows = {name: _chip_row(subject, chip, title) for name, subject in subjects.items()}
                 _print_table(f"{title} networks on the {chip.name}", rows)
             if title != "Threshold":
                 rows = {name: _micropython_row(subject, folder) for name, subject in subjects.items()}

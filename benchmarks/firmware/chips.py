@@ -32,6 +32,10 @@ int main(void) {
 }
 """
 _SECTIONS = ("-ffunction-sections", "-fdata-sections")
+_ARM_COMPILERS = {
+    "clang": (tools.ZIG, "cc", "-target", "thumb-freestanding-eabi", "-mcpu=cortex_m0"),
+    "gcc": (tools.Tool("arm-none-eabi-gcc", "apt install gcc-arm-none-eabi"), "-mthumb", "-mcpu=cortex-m0"),
+}
 _RAM, _RAM_BYTES = 0x2000_0000, 0x4000
 
 
@@ -85,36 +89,25 @@ class Avr:
 
 
 class CortexM0:
-    """With the compiler that enmhw itself builds with."""
+    """With clang, which enmhw itself builds with, or with gcc, which most vendors' kits do."""
 
-    name, unit = "Cortex-M0", "instructions"
+    unit = "instructions"
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, compiler: str) -> None:
+        self.name, self._folder, self._compiler = f"Cortex-M0 with {compiler}", folder, compiler
         script = "SECTIONS { .text 0 : { *(.text*) *(.rodata*) } /DISCARD/ : { *(.ARM.exidx*) } }"
         files.write(folder / "m0.ld", script)
 
     def _compile(self, level: str) -> None:
-        target = ["-target", "thumb-freestanding-eabi", "-mcpu=cortex_m0", "-ffreestanding", "-g0"]
-        tools.ZIG.run(
-            "cc", *target, level, "-fomit-frame-pointer", "-c", "net.c", "-o", "net.o", folder=self._folder
-        )
+        tool, *target = _ARM_COMPILERS[self._compiler]
+        flags = (level, "-ffreestanding", "-g0", "-fomit-frame-pointer")
+        tool.run(*target, *flags, "-c", "net.c", "-o", "net.o", folder=self._folder)
 
     def measure(self, sources: dict[str, str], level: str, program: Program, rows: Rows) -> Cost:
         files.write_all(self._folder, sources)
         self._compile(level)
-        tools.ZIG.run(
-            "ld.lld",
-            "-T",
-            "m0.ld",
-            "-e",
-            "net_step",
-            "--nmagic",
-            "net.o",
-            "-o",
-            "m0.elf",
-            folder=self._folder,
-        )
+        link = ("ld.lld", "-T", "m0.ld", "-e", "net_step", "--nmagic")
+        tools.ZIG.run(*link, "net.o", "-o", "m0.elf", folder=self._folder)
         elf = Elf(self._folder / "m0.elf")
         symbols, cpu = _symbols(elf.path), unicorn.Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB)
         cpu.ctl_set_cpu_model(arm_const.UC_CPU_ARM_CORTEX_M0)

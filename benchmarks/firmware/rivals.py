@@ -15,6 +15,7 @@ _TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     keep_trailing_newline=True,
 )
+_ENTRIES_A_UNIT = 7  # of the wide loop's sigmoid, whose 128 intervals then reach both of its ends
 
 
 class Rivals:
@@ -59,6 +60,21 @@ class Rivals:
         sigmoid = np.rint(span / (1 + np.exp((128 - np.arange(256)) * 256 / 255 / scale))).astype(int)
         stream = [byte % 256 for byte in (*stream, *facts["stored"])]
         return self._c("loop.c.j2", "uint8_t", stream=stream, sigmoid=sigmoid, biased=biased)
+
+    def wide_loop(self) -> dict[str, str]:
+        """For large weights: 16 bits for each, whole inputs, 12-bit neurons and an interpolated sigmoid."""
+        facts, steps = self._facts, 16 * self._facts["span"]
+        first_neuron = facts["recalled"] + len(facts["inputs"])
+        stream, weights, biases = list(facts["inputs"]), [], []
+        for bias, synapses in self._rows:
+            stream += [len(synapses), *(slot for slot, _ in synapses)]
+            biases.append(round((bias * _ENTRIES_A_UNIT + 64) * 2**16) + 128)
+            for slot, weight in synapses:
+                span = facts["raw"][1] if facts["recalled"] <= slot < first_neuron else steps
+                weights.append(round(weight / span * _ENTRIES_A_UNIT * 2**16))
+        sigmoid = np.rint(steps / (1 + np.exp((64 - np.arange(129)) / _ENTRIES_A_UNIT))).astype(int)
+        tables = {"stream": [*stream, *facts["stored"]], "weights": weights, "biases": biases}
+        return self._c("wide_loop.c.j2", "uint16_t", sigmoid=sigmoid, **tables)
 
     def emlearn(self) -> dict[str, str]:
         layers = []

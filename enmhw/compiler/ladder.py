@@ -22,6 +22,8 @@ from enmhw.reference import FUNCTIONS
 _GAINS = (12, 18, 27, 40, 56)
 # The levels of one signal are 8 bits, 8 bits with refined weights, and then each greater width.
 _LEVELS = (8, *WIDTHS)
+# Products widen twice: where values leave a byte, and where totals leave three.
+_DEAR = {10: 4, 14: 16}
 # A sum that varies less than this is a constant, give or take the rounding of floats.
 _LEAST_SPREAD = 1e-12
 
@@ -58,10 +60,17 @@ class Ladder:
 
     def cheaper(self, precision: Precision, name: str) -> Iterator[Precision]:
         """The same with one signal at each lower level, from the lowest."""
-        levels = dict.fromkeys(precision.refined, 1)
-        levels |= {wide: _LEVELS.index(bits) for wide, bits in precision.bits.items()}
+        levels = self._levels(precision)
         lower = (self._precision(levels | {name: level}) for level in range(levels[name]))
         yield from {repr(found): found for found in lower}.values()
+
+    def refined(self, precision: Precision) -> Precision:
+        """The same with finer weights in every neuron that is not wide."""
+        return self._precision(dict.fromkeys(self._of_sum, 1) | self._levels(precision))
+
+    def _levels(self, precision: Precision) -> dict[str, int]:
+        widths = {name: _LEVELS.index(bits) for name, bits in precision.bits.items()}
+        return dict.fromkeys(precision.refined, 1) | widths
 
     def _lowered(self, precision: Precision) -> Lowering:
         return Lowering(self._network, precision, self._optimize, bounds=self._bounds)
@@ -98,8 +107,7 @@ class Ladder:
             worth = np.inf
             for level in range(1, len(_LEVELS)):
                 if harm[level - 1] > harm[-1]:
-                    # Leaving 8 bits is what costs: every synapse of the signal then needs a wide product.
-                    cost = (2 + synapses[name]) * (4 if level == 2 else 1)
+                    cost = (2 + synapses[name]) * _DEAR.get(_LEVELS[level], 1)
                     gained = harm[level - 1] - harm[level]
                     if level > 1 or gained > 0:
                         worth = min(worth, max(gained, harm[level - 1] / 2 * (level > 1)) / cost)

@@ -8,6 +8,7 @@ from enmhw.codegen.bounds import Bounds
 from enmhw.codegen.lowering import Lowering, optimized
 from enmhw.codegen.program import Goal, Program
 from enmhw.compiler.closed_loop import ClosedLoop
+from enmhw.compiler.cost import cost
 from enmhw.compiler.ladder import Ladder, finest
 from enmhw.compiler.trial import ALLOWED_MISSES, Errors, Trial
 from enmhw.errors import CheckError, quoted
@@ -39,6 +40,10 @@ class Candidate:
     @cached_property
     def program(self) -> Program:
         return optimized(self.draft)
+
+    @cached_property
+    def cost(self) -> float:
+        return cost(self.draft)
 
 
 class Judge:
@@ -159,16 +164,24 @@ class Search:
     def _trimmed(self, judge: Judge, ladder: Ladder, precision: Precision) -> Precision:
         """Take back each upgrade that the ladder's model proposed but that measurement does not need."""
 
-        def first_accepted(options: Iterable[Precision]) -> Precision:
-            return next((option for option in options if judge.accepts(self._candidate(option))), precision)
+        def price(option: Precision) -> float:
+            return self._candidate(option).cost
+
+        def cheapest_accepted(options: Iterable[Precision]) -> Precision:
+            cheaper = sorted((option for option in options if price(option) < price(precision)), key=price)
+            return next((option for option in cheaper if judge.accepts(self._candidate(option))), precision)
 
         upgraded = [*precision.bits, *precision.refined]
         if not 0 < len(upgraded) <= _MOST_TRIMMED or len(self._network.synapses) > _FULL_TRIAL_SYNAPSES:
             return precision
-        for name in reversed(upgraded):
-            precision = first_accepted(ladder.cheaper(precision, name))
+        # Finer weights cost less than wider values, so they are on while widths are taken back.
+        if precision.bits and judge.accepts(self._candidate(refined := ladder.refined(precision))):
+            precision = refined
+        widest_first = sorted(precision.bits, key=precision.bits.__getitem__)[::-1]
+        for name in (*widest_first, *reversed(precision.refined)):
+            precision = cheapest_accepted(ladder.cheaper(precision, name))
         # A lower gain needs a shorter table and fewer products.
-        return first_accepted(replace(precision, gain=p.gain) for p in ladder.cheap[:-1])
+        return cheapest_accepted(replace(precision, gain=p.gain) for p in ladder.cheap[:-1])
 
     def _candidate(self, precision: Precision) -> Candidate:
         key = repr(precision)

@@ -156,8 +156,7 @@ def _anatomy(network: Network, packed: Population, scorer: Scorer, seed: int) ->
     life = rollout(task, FloatPolicy(task, network), Episodes(task.sample, Use.SEARCH, seed), record=True)
     place = {name: index for index, name in enumerate(network.names)}
     rows = [*range(inputs), *(place[neuron.name] for neuron in network.order)]
-    lived = np.arange(len(life.observations))[:, np.newaxis] < life.lengths
-    values = activity(network, life.observations, task).swapaxes(0, 1)[rows][:, lived]
+    values = life.lived(activity(network, life.observations, task))[rows]
     # A stateless network stays so, and a new loop passes through a bounded neuron.
     remembers = any(synapse.delay for synapse in network.synapses)
     bounded = [n.limit is not None or n.activation not in ("relu", "identity") for n in network.order]

@@ -196,6 +196,20 @@ def negated_constants():
     return builder.finish([Port(name, (0, 2**20), (0, 1)) for name in "ab"], results)
 
 
+def wide_totals(optimize):
+    """Sums that nearly fill three bytes, of flags, bytes and words."""
+    rng, highs = Random(FIRST_SEED), (1, 255, 1023, 4095, 65535)
+    builder = Builder([Port(f"i{n}", (0, high), (0, 1)) for n, high in enumerate(highs)])
+    inputs, results = [builder.add(Read(n)) for n in range(len(highs))], []
+    for shift in (8, 8, 8, 9, 10, 12, 16, 23):
+        operands = rng.sample(inputs, count := rng.randint(1, len(highs)))
+        limits = ((2**24 - 1) // count // highs[x] for x in operands)
+        terms = tuple(zip((rng.choice([-n, n, n // 3]) for n in limits), operands, strict=True))
+        results.append(builder.add(Sum(terms, 2**24 - 1 - Sum(terms).total(builder.ranges).high, shift)))
+    ports = [Port(f"y{n}", (0, 65535), (0, 1)) for n in range(len(results))]
+    return builder.finish(ports, results, optimize=optimize)
+
+
 def rows_for(program, steps=12):
     """[step, input]: every kind of sequence, then anything that the input type can hold."""
     rng, kind = np.random.default_rng(0), program.input_type
@@ -237,6 +251,7 @@ def cases():
     # Constants and dead code would only earn warnings about unused variables.
     programs |= {f"program_{seed}": drop_dead(fold(random_program(seed))) for seed in seeds(16)}
     programs |= {f"optimized_{seed}": optimized(random_program(seed)) for seed in seeds(8)}
+    programs |= {f"totals_for_{goal}": wide_totals(goal) for goal in ("speed", "size")}
     programs["negated"] = negated_constants()
     programs["awkward"] = lower(named_network(AWKWARD_NAMES), Precision())
     return [case(name, program) for name, program in programs.items()]

@@ -72,6 +72,14 @@ def test_byte_products_are_summed_in_16_bits():
     assert all(op.total(program.ranges).within(0, 0xFFFF) for op in products)
 
 
+def test_a_total_of_three_bytes_stays_whole_and_needs_no_32_bit_product():
+    program = samples.wide_totals("speed")
+    assert passes.narrow_sums(program) == program
+    step = emit_c(program, "net")["net.c"].partition("net_step")[2]
+    assert "plus(total" in step
+    assert "int32_t" not in step
+
+
 def test_a_small_threshold_network_becomes_logic_on_one_byte_of_state():
     program = lower(load(DATA / "networks" / "foraging-1.json"), Precision())
     assert [state.c_type.name for state in program.state] == ["uint8_t"]

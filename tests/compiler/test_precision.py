@@ -8,9 +8,11 @@ import pytest
 
 import enmhw
 from enmhw import CheckError, InputError, Interpreter, Network, Neuron, Output, Port, Synapse
-from enmhw.codegen import KINDS, sequences
+from enmhw.codegen import KINDS, emit_c, sequences
+from enmhw.compiler.closed_loop import ClosedLoop
 from enmhw.precision import Precision
 from enmhw.reference import RawReference
+from enmhw.sim.rollout import fitness
 from tests.codegen.samples import random_network
 from tests.support import DATA, NETWORKS
 
@@ -47,6 +49,30 @@ def test_only_the_sensitive_values_pay_for_more_bits():
     assert not enmhw.compile(sample("homing-1")).precision.bits
     network = sample("homing-sensitive")
     assert 0 < len(enmhw.compile(network).precision.bits) <= len(network.live()) / 2
+
+
+def test_large_weights_get_wide_values_but_no_32_bit_products():
+    neurons = (Neuron("near", "sigmoid", -9.0), Neuron("motor", "sigmoid", 8.0))
+    synapses = (Synapse("x", "near", 19.3), Synapse("z", "near", -4.6), Synapse("near", "motor", -18.1))
+    inputs = (SENSOR, replace(SENSOR, name="z"))
+    network = Network(inputs, neurons, synapses, (Output("y", "motor", (0, 1), (-127, 127)),))
+    compiled = enmhw.compile(network)
+    assert compiled.precision.bits["x"] == 10
+    assert "int32_t" not in emit_c(compiled.program, "net")["net.c"].partition("net_step")[2]
+    assert all((errors(network, compiled.program, kind) > 0.02).mean() <= 0.01 for kind in KINDS)
+
+
+def test_a_solved_table_may_not_lose_one_case():
+    task = enmhw.task("parity-4")
+    network = enmhw.evolve(task, seed=1).best
+    loop = ClosedLoop(task, network)
+    assert loop.keeps_fitness(enmhw.compile(network).program, bars=1)
+    first, *others = network.neurons
+    spoiled = (
+        replace(network, neurons=(replace(first, bias=first.bias + n / 8), *others)) for n in range(200)
+    )
+    nearly = next(each for each in spoiled if fitness(each, task).mean < task.ceiling)
+    assert not loop.keeps_fitness(enmhw.compile(replace(nearly, task=None)).program, bars=100)
 
 
 def test_a_tighter_tolerance_is_met():
