@@ -30,11 +30,15 @@ class Search(Protocol):
         """Do a little work, and return whether any is left."""
 
 
+def path_beside(result: PathLike) -> Path:
+    return Path(f"{result}.checkpoint")
+
+
 @contextmanager
 def beside(result: PathLike) -> Iterator[Path]:
     """A checkpoint's path, for work that ends in `result`. The checkpoint is removed if the work succeeds."""
     files.check_writable(result)
-    path = Path(f"{result}.checkpoint")
+    path = path_beside(result)
     yield path
     path.unlink(missing_ok=True)
 

@@ -12,6 +12,10 @@ class EnmhwError(Exception):
 
     exit_status: int
 
+    def __str__(self) -> str:
+        """A name may hold half a character, which no stream takes."""
+        return super().__str__().encode(errors="backslashreplace").decode()
+
 
 class CheckError(EnmhwError):
     """A check or a goal failed: outputs differ, the firmware is another one, fitness fell short."""

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from pydantic import BeforeValidator, ConfigDict, Field, with_config
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, with_config
 
 from enmhw.errors import InputError, check_choice, quoted, suggestion
 from enmhw.files import Many
@@ -22,6 +22,14 @@ ACTIVATIONS: tuple[Activation, ...] = get_args(Activation)
 STEP_DEAD_ZONE = 1e-9
 
 MAX_NAME = 1000
+# Products and quotients of a few such numbers are still floats.
+LARGEST, NARROWEST = 1e30, 1e-30
+
+
+def _moderate(number: float) -> float:
+    if abs(number) > LARGEST:
+        raise InputError(f"the number {number:g} is beyond the limit of ±{LARGEST:g}")
+    return number
 
 
 def _without_point(number: object) -> object:
@@ -30,7 +38,7 @@ def _without_point(number: object) -> object:
 
 
 # What a controller file may hold. Python callers are trusted with the types.
-Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
+Number = Annotated[float, Field(strict=True, allow_inf_nan=False), AfterValidator(_moderate)]
 Raw = Annotated[int, Field(strict=True, ge=-(2**31), lt=2**31), BeforeValidator(_without_point)]
 any_case = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
 _FILE_KEYS = {"source": "from", "target": "to"}
@@ -48,7 +56,7 @@ class Port:
 
     def __post_init__(self) -> None:
         for key, (low, high) in (("raw", self.raw), ("value", self.value)):
-            if not low < high:
+            if not high - low >= NARROWEST:
                 raise InputError(f"{quoted(self.name)}: the {key} range [{low}, {high}] must ascend")
 
     def to_value(self, raw: ArrayLike) -> NDArray[np.float64]:
@@ -104,7 +112,7 @@ class Neuron:
 
     def __post_init__(self) -> None:
         check_choice("activation", self.activation, ACTIVATIONS)
-        if self.limit is not None and self.limit <= 0:
+        if self.limit is not None and self.limit < NARROWEST:
             raise InputError(f"neuron {quoted(self.name)}: the limit {self.limit} must be above 0")
 
 

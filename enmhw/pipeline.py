@@ -27,7 +27,9 @@ from enmhw.proof import Proof
 from enmhw.run_folder import ANCESTOR, CONTROLLER, EVOLUTION, FIRMWARE, MINIMIZATION, PAGE, SUMMARY
 from enmhw.sim.estimate import Estimate
 from enmhw.sim.rollout import fitness
+from enmhw.sim.scoring import fingerprint
 from enmhw.sim.task import Task
+from enmhw.sim.tasks import is_built_in
 from enmhw.targets.board import Target
 
 _SUMMARIZED = ("passed", "steps", "ran_on", "digest", "message")  # the rest of a verdict may vary with timing
@@ -84,14 +86,13 @@ def run(
     folder = Path(folder or Path("runs", f"{re.sub(r'[^A-Za-z0-9]+', '-', task.name).strip('-')}-{seed}"))
     evolution: dict[str, Any] = {"seed": seed, "method": method, "generations": generations}
     minimization: dict[str, Any] = {"seed": seed, "keep": keep, "max_params": max_params, "effort": effort}
+    job = {"task": task.name, "settings": task.settings, **evolution, **minimization}
+    if not is_built_in(task):
+        job[run_folder.FINGERPRINT] = fingerprint(task)
 
-    with run_folder.claimed(
-        folder, {"task": task.name, "settings": task.settings, **evolution, **minimization}
-    ):
+    with run_folder.claimed(folder, job):
         ancestor, ancestor_fitness = _evolved(folder, task, evolution)
         controller = _minimized(folder, ancestor, task, minimization)
-        for name in (SUMMARY, PAGE):
-            (folder / name).unlink(missing_ok=True)  # their verdict would not be about the new image
         compiled = compile(controller, tolerance, optimize, task=task)
         controller = replace(controller, precision=compiled.precision)
         controller_file.save(controller, folder / CONTROLLER)
@@ -102,6 +103,7 @@ def run(
         if controller.parameters >= ancestor.parameters:
             log.info("nothing smaller kept enough fitness, so the controller is the ancestor")
 
+        run_folder.withdraw_verdict(folder, compiled.program.digest, board.name)
         proof = Proof.of(compiled, board, folder / FIRMWARE, port, task=task, flash=True, seed=seed)
         result = Run(folder, ancestor, ancestor_fitness, controller, evaluation, proof.image, proof.verdict)
         files.write(folder / SUMMARY, json.dumps(result.to_data(), indent=2) + "\n")

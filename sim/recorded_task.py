@@ -1,5 +1,7 @@
 """Recorded inputs with the outputs that they should give. Each use of episodes has rows of its own."""
 
+import hashlib
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -29,6 +31,7 @@ class RecordedTask(Task):
     def _record(self, inputs: Floats, wanted: Floats, held_out: float) -> None:
         """Arrays are [step, signal, episode]."""
         self._inputs, self._wanted = inputs, wanted
+        self.data_digest = hashlib.sha256(inputs.tobytes() + wanted.tobytes()).digest()
         self.steps, _, count = inputs.shape
         error = np.abs(wanted - np.median(wanted, axis=(0, 2), keepdims=True)).mean(axis=(0, 2))
         self._unit = np.where(error > 0, error, 1)[:, np.newaxis]

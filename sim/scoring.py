@@ -110,7 +110,7 @@ def fingerprint(task: Task) -> str:
     first, second = (Scorer(task, probes)(probes, Episodes(task.sample, Use.SEARCH)) for _ in range(2))
     scores = first.tobytes() if np.array_equal(first, second) else b""  # a task may ignore its keys
     described = (task.name, task.settings, task.steps, task.goal, task.sample, genome.template)
-    return hashlib.sha256(repr(described).encode() + scores).hexdigest()
+    return hashlib.sha256(repr(described).encode() + scores + task.data_digest).hexdigest()
 
 
 @cache

@@ -19,7 +19,7 @@ Signals = NDArray[np.floating[Any]]
 
 # Types for settings, which are checked when they come from a file or the command line.
 Count = Annotated[int, Field(ge=1, le=100_000)]
-Positive = Annotated[float, Field(gt=0, le=1e6)]
+Positive = Annotated[float, Field(ge=1e-6, le=1e6)]
 NonNegative = Annotated[float, Field(ge=0, le=1e6)]
 
 
@@ -71,6 +71,7 @@ class Task(ABC):
     encoding: Literal["bits", "reals"] = "reals"  # which of the paper's genetic operators it evolves with
     choices: Mapping[str, int] = MappingProxyType({})  # outputs that pick one of so many options, from 0
     guessed: tuple[str, ...] = ()  # inputs that have no bounds, so that their range is an estimate
+    data_digest: bytes = b""  # of any data that it replays, so that a search notices an edit
     report_size: int | None = None  # episodes behind a reported fitness, if not 128 samples
     batch_size: int = 65_536  # the most episodes to play side by side
     throughput: float = 3e6  # rough control steps a second; searches plan by it, since a clock would vary

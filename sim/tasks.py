@@ -117,6 +117,11 @@ def _family(name: str) -> str:
     return "table" if _is_table(name) else PurePath(name).name.lower()
 
 
+def is_built_in(task: Task) -> bool:
+    """Whether its name and settings say all about it, as they do not of a user's table or class."""
+    return task.name in BUILT_IN or bool(_PARITY.fullmatch(task.name)) or task.name.startswith("gym:")
+
+
 def is_about_robots(task: Task) -> bool:
     """Whether it is one of the tasks on wheels, or varies as they can."""
     return task.name in ON_WHEELS or any(map(_varies, task.settings))
@@ -149,4 +154,6 @@ def configured(kind: type[Task], name: str, settings: dict[str, Any]) -> Task:
         raise InputError(f"task {name} has no settings: those are the fields of a @dataclass")
     for key in settings:
         check_choice(f"{name} setting", key, known)
+        if str(settings[key]).lower() == "nan":  # as a goal, no fitness would fall short of it
+            raise InputError(f"task {name}: {key} is NaN, but should be a number")
     return files.parse(kind, settings, f"task {name}") if settings else kind()

@@ -31,6 +31,8 @@ ARDUINO_HOME = Path("/usr/share/arduino")  # where Debian installs the AVR core
 _C_FLAGS = ("-std=c99", "-Os", "-Wall", "-ffunction-sections", "-fdata-sections")
 _UNREPORTED_STACK = 64  # the compiler's own helpers, and an interrupt
 
+Word = Annotated[str, Field(pattern=r"^[\w.+-]+$")]  # so that it stays one word in a Makefile
+
 
 class _BareMetal(ABC):
     """Compiles the portable C together with one chip's glue."""
@@ -131,10 +133,10 @@ class Zig(_BareMetal):
     """Any Cortex-M, from pip alone."""
 
     name: Literal["zig"]
-    cpu: str
+    cpu: Word
     flash_start: int
-    glue: str
-    defines: dict[str, int] = field(default_factory=dict)
+    glue: Word
+    defines: dict[Word, int] = field(default_factory=dict)
 
     compiler: ClassVar[Tool] = tools.ZIG
     allow_overflow: ClassVar[str] = "--defsym=only_measuring=1"
@@ -158,9 +160,9 @@ class Zig(_BareMetal):
 @dataclass(frozen=True)
 class AvrGcc(_BareMetal):
     name: Literal["avr-gcc"]
-    mcu: str
+    mcu: Word
     hertz: int = 16_000_000
-    glue: str = "atmega.c"
+    glue: Word = "atmega.c"
 
     compiler: ClassVar[Tool] = tools.AVR_GCC
     allow_overflow: ClassVar[str] = "--noinhibit-exec"

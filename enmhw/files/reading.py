@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import stat
 import sys
 import tomllib
 from collections import Counter
@@ -28,7 +27,7 @@ _SLIPS = {
     "[\u2018-\u201e]": 'curly quotes must be straight ones (")',
     "[−–—]": "a minus sign must be a plain hyphen (-)",
     "[\u00a0\u202f\u200b\ufeff]": "it has an invisible character, such as a no-break space",
-    r"\w\\\w": "a path needs / in place of \\",
+    r"[\w:]\\\w": "a path needs / in place of \\",
     r"[:=] *-?\d+,\d": "a number needs a decimal point, not a comma",
     r"[^\w.]\.\d|\d\.(?!\d)": "a decimal point needs a digit on each side",
     r"\b(True|False|TRUE|FALSE)\b": "true and false are in lower case",
@@ -39,17 +38,16 @@ _JSON_SLIPS = {r"(^|\s)(//|/\*|#)": "JSON allows no comments", "'.*' *:|: *'": "
 
 def read_bytes(path: PathLike, max_bytes: int = MAX_BYTES) -> bytes:
     try:
-        facts = Path(path).stat()
-        if stat.S_ISCHR(facts.st_mode) or stat.S_ISBLK(facts.st_mode):
+        if Path(path).is_char_device() or Path(path).is_block_device():  # to open a port can reset its board
             raise OSError(0, "it is a device, not a file")
         with Path(path).open("rb") as file:
-            # A pipe reports no size, so the read is bounded too.
-            data = file.read(max_bytes + 1) if facts.st_size <= max_bytes else b""
+            size = 0 if Path(path).is_fifo() else os.fstat(file.fileno()).st_size
+            data = file.read(size or max_bytes + 1) if size <= max_bytes else b""
     except OSError as error:
         raise InputError(f"{path}: cannot read it: {error.strerror}") from None
     except ValueError:
         raise InputError(f"{quoted(str(path))} cannot name a file") from None
-    if max(facts.st_size, len(data)) > max_bytes:
+    if max(size, len(data)) > max_bytes:
         raise InputError(f"{path}: the file is larger than the limit of {max_bytes // 2**20} MB")
     return data
 

@@ -8,18 +8,19 @@ from typing import Any
 
 import numpy as np
 
+from enmhw import files
 from enmhw.errors import InputError, check_choice, quoted
 from enmhw.extras import extra
 from enmhw.importers.draft import Draft
 from enmhw.importers.operators import MOVES, Array, operators
-from enmhw.importers.symbols import Builder, Choice, Inexpressible, Ranked
+from enmhw.importers.symbols import MAX_NEURONS, Builder, Choice, Inexpressible, Ranked
 from enmhw.reference import Floats
 from enmhw.sim.csv_task import label_of
 
 onnx = extra("onnx", "reading an ONNX file")
 Evaluator = extra("onnx.reference", "reading an ONNX file").ReferenceEvaluator
 
-MAX_BYTES, MAX_INPUTS = 64 * 2**20, 4096
+MAX_NUMBERS, MAX_INPUTS = 16_000_000, 4096
 _SHAPES = ("Shape", "Size")
 _NOISE = ("RandomNormal", "RandomNormalLike")
 _DOMAINS = ("", "ai.onnx", "ai.onnx.ml")
@@ -28,16 +29,26 @@ _CONTROL = ("If", "Loop", "Scan")
 
 def read_onnx(path: Path, take: Sequence[str], argmax: bool) -> Draft:
     """`take` names the graph's outputs to keep, by default the first. `argmax` joins scores into a choice."""
+    data = files.read_bytes(path)
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"the file is larger than the limit of {MAX_BYTES // 2**20} MB")
         with _library("not a readable ONNX file"):
-            model = onnx.load(path, format="protobuf")
-        return _Reader(model, take).draft(argmax)
-    except OSError as error:
-        raise InputError(f"{path}: cannot read it: {error.strerror}") from None
+            model = onnx.load_from_string(data)
+            _check_sizes(model)
+            onnx.load_external_data_for_model(model, str(path.parent))
+        with _library("the model is damaged"):
+            return _Reader(model, take).draft(argmax)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+
+
+def _check_sizes(model: Any) -> None:
+    """A small file can ask for a huge tensor, or keep one in another file."""
+    graph = onnx.shape_inference.infer_shapes(model, data_prop=True).graph
+    shapes = [tensor.dims for tensor in graph.initializer]
+    for value in (*graph.value_info, *graph.output):
+        shapes.append([axis.dim_value or 1 for axis in value.type.tensor_type.shape.dim])
+    if sum(abs(math.prod(shape)) for shape in shapes) > MAX_NUMBERS:
+        raise InputError(f"the model's tensors hold more than the limit of {MAX_NUMBERS:,} numbers")
 
 
 class _Reader:
@@ -72,6 +83,8 @@ class _Reader:
             values = self.evaluator.run(None, self.inputs, intermediate=True)
         nodes = self._on_signals(needed, values)
         self._refuse(nodes)
+        if any(np.size(values[name]) > MAX_NEURONS for node in nodes for name in node.output):
+            raise InputError(f"a layer is wider than the limit of {MAX_NEURONS:,} neurons")
         values |= self._fed(self.net.inputs)
         for node in nodes:
             values.update(
@@ -222,5 +235,7 @@ def _library(problem: str) -> Iterator[None]:
     """ONNX and protobuf raise many kinds of exception for a damaged model."""
     try:
         yield
+    except InputError:
+        raise
     except Exception as error:
         raise InputError(f"{problem}: {str(error).partition(chr(10))[0][:200]}") from None

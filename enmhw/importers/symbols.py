@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 
 from enmhw.errors import InputError
 from enmhw.importers.draft import OPEN, open_inputs, open_output
-from enmhw.network import Activation, Network, Neuron, Output, Synapse
+from enmhw.network import LARGEST, Activation, Network, Neuron, Output, Synapse
 from enmhw.reference import Floats
 
-MAX_PARAMETERS = 250_000
+MAX_PARAMETERS, MAX_NEURONS = 250_000, 4096
 
 
 class Inexpressible(Exception):
@@ -110,8 +110,10 @@ class Builder:
         self._parameters += int(np.count_nonzero(total.weights))
         if self._parameters > MAX_PARAMETERS:
             raise InputError(f"the model has more than the limit of {MAX_PARAMETERS:,} parameters")
-        if not np.isfinite(total.weights).all():
-            raise InputError("the model has a weight that is not a finite number")
+        if len(self._neurons) == MAX_NEURONS:
+            raise InputError(f"the model has more than the limit of {MAX_NEURONS:,} neurons")
+        if not (np.abs(total.weights) <= LARGEST).all():
+            raise InputError(f"the model has a weight that is not a finite number within ±{LARGEST:g}")
         number = 1 + len(self._inputs) + len(self._neurons)
         self._neurons[number] = activation, total
         return _signal(number)

@@ -13,7 +13,7 @@ from enmhw.progress import status
 from enmhw.tables.cells import is_number
 from enmhw.tables.table import Row, Table
 
-LARGEST = 1e30  # beyond it, the simulator's 32-bit floats soon overflow
+LARGEST = 1e29  # a column's range, with its margins, must fit in a controller file
 _CELLS_AT_ONCE = 50_000
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # 1.023 is a thousand and more in half of the world
 

@@ -52,6 +52,16 @@ def test_a_file_from_notepad_opens(load):
     assert load(MINIMAL.replace("\n", "\r\n"), "utf-8-sig") == load()
 
 
+def test_a_point_in_a_whole_number_and_a_capital_in_an_activation_change_nothing(load):
+    assert load(MINIMAL.replace("1023", "1023.0").replace(": 1,", ": 1.0,").replace("sig", "Sig")) == load()
+
+
+@pytest.mark.parametrize(("encoding", "line"), [("utf-16", 1), ("cp1252", 8)])
+def test_another_encoding_is_refused_with_the_way_out(load, encoding, line):
+    with pytest.raises(enmhw.InputError, match=f"line {line} is not UTF-8 text.*Notepad"):
+        load(MINIMAL.replace("left", "côté"), encoding)
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
@@ -73,7 +83,14 @@ def test_a_file_from_notepad_opens(load):
         ("1.5", "NaN", "finite"),
         ("1.5", '"1,5"', r"synapses\[0\].weight is"),
         ("1.5", '1.5, "weight": 2', '"weight" appears twice'),
-        ("-3.0}", "-3.0},", "not valid JSON at line 7"),
+        ("-3.0}", "-3.0},", "not valid JSON at line 7.*no comma before a closing bracket"),
+        ("1.5", "1,5", "line 5.*a decimal point, not a comma"),
+        ('"sigmoid"}', "“sigmoid”}", "curly quotes"),
+        ('"weight": 1.5', "'weight': 1.5", "needs double quotes"),
+        ('"version": 1,', '"version": 1, // mine', "no comments"),
+        ('"version": 1', '"version": 1, "task": "C:\\data.csv"', "a path needs /"),
+        ("]\n}", "", "ends before its last bracket"),
+        (MINIMAL, "", "the file is empty"),
         ('"sigmoid"}', '"softmax"}', "softmax"),
         ('"from": "m0", ', "", 'needs "from", "value" and "raw"'),
         ('"version": 1', '"version": 1, "meta": ' + "[" * 100_000, "nested too deeply"),

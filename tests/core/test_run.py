@@ -10,7 +10,7 @@ import pytest
 import enmhw
 from enmhw import run_folder
 from enmhw.sim.estimate import Estimate
-from tests.support import cli
+from tests.support import ROOT, cli
 
 SHORT = ("run", "homing", "--set", "goal=0.3", "--set", "steps=60", "--generations", 50, "--effort", 0.02)
 
@@ -104,3 +104,23 @@ def test_a_second_run_cannot_enter_a_folder_in_use(tmp_path):
         run_folder.claimed(tmp_path, {}).__enter__()
     with run_folder.claimed(tmp_path, {}):
         assert (tmp_path / "run.json").exists()
+
+
+def test_an_edited_table_is_another_run_but_a_resaved_one_is_not(tmp_path):
+    table, text = tmp_path / "fruit.csv", (ROOT / "examples" / "fruit.csv").read_text()
+    table.write_text(text)
+    options = {"folder": tmp_path / "run", "generations": 5, "effort": 0.001}
+    first = enmhw.run(str(table), **options)
+    table.write_text(text.replace(",", ";"))
+    assert enmhw.run(str(table), **options).controller == first.controller
+    table.write_text(text.replace("lime", "lemon", 1))
+    with pytest.raises(enmhw.InputError, match=r"from before .*fruit\.csv was edited"):
+        enmhw.run(str(table), **options)
+
+
+def test_a_report_goes_only_when_its_firmware_does(finished, tmp_path):
+    folder, verdict = shutil.copytree(finished[0], tmp_path / "copy"), finished[1]["verdict"]
+    run_folder.withdraw_verdict(folder, verdict["digest"], "microbit")
+    assert contents(folder) == contents(finished[0])
+    run_folder.withdraw_verdict(folder, verdict["digest"], "uno")
+    assert set(contents(finished[0])) - set(contents(folder)) == {"report.html", "report.json"}

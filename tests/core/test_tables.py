@@ -107,7 +107,7 @@ def test_a_header_alone_is_an_empty_table(saved):
         ("left,right\n1,2\nLow battery\n3,4\n", 'line 3: .*"Low battery"'),
         ("day,left,right\nMon,1,2\nTue,3,4\nTotal,4,6\n,,\n", 'line 4: "Total" is a summary'),
         ("left\tright\tgain\n1.023\t2\t0,5\n", "line 2: 1.023 has a point, but line 2 has a decimal comma"),
-        ("left,right\n1,1e308\n", "should be within ±1e.30"),
+        ("left,right\n1,1e308\n", "should be within ±1e.29"),
         ("left,right\n1,nan\n", 'line 2: "right" is "nan"'),
         ("left,right\n1,1e999\n", 'line 2: "right" is "1e999"'),
         ("left,right\n1,1_000\n", 'line 2: "right" is "1_000"'),

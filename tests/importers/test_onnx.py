@@ -187,3 +187,33 @@ def test_a_damaged_file_is_refused_or_read_but_never_crashes(tmp_path):
         except enmhw.EnmhwError:
             refusals += 1
     assert refusals > 10
+
+
+def test_an_output_that_nothing_computes_is_refused(tmp_path):
+    model = onnx.load(SAMPLES / "plain.script.onnx")
+    model.graph.node[-1].output[0] = "other"
+    onnx.save(model, tmp_path / "m.onnx")
+    with pytest.raises(InputError, match=r"m\.onnx: "):
+        enmhw.import_network(tmp_path / "m.onnx", input_range=(-1, 1))
+
+
+@pytest.mark.parametrize(("width", "message"), [(10**10, "16,000,000 numbers"), (10**5, "4,096 neurons")])
+def test_a_small_file_cannot_ask_for_a_huge_layer(width, message, tmp_path):
+    text = f"""<ir_version: 8, opset_import: ["": 17]>
+    wide (float[1, 1] x) => (float[1, n] y) <int64[2] shape = {{1, {width}}}> {{
+        weights = ConstantOfShape<value = float[1] {{1}}>(shape)
+        y = MatMul(x, weights)
+    }}"""
+    onnx.save(onnx.parser.parse_model(text), tmp_path / "m.onnx")
+    with pytest.raises(InputError, match=message):
+        enmhw.import_network(tmp_path / "m.onnx", input_range=(-1, 1))
+
+
+def test_weights_in_a_file_of_their_own_are_read(tmp_path):
+    model = onnx.load(SAMPLES / "plain.script.onnx")
+    onnx.save(model, tmp_path / "m.onnx", save_as_external_data=True, location="m.data", size_threshold=0)
+    whole, apart = (
+        enmhw.import_network(path, input_range=(-1, 1)).network
+        for path in (SAMPLES / "plain.script.onnx", tmp_path / "m.onnx")
+    )
+    assert apart == whole
