@@ -29,7 +29,7 @@ class Bounds:
     """`values` for every input and neuron, and `sums` for every neuron before its activation."""
 
     def __init__(self, network: Network) -> None:
-        self._network = network
+        self.network = network
         self.values = {port.name: Interval(*port.value) for port in network.inputs}
         self.values |= {n.name: activated(n, Interval(-np.inf, np.inf)) for n in network.neurons}
         self.sums: dict[str, Interval] = {}
@@ -46,9 +46,9 @@ class Bounds:
 
     def _narrow(self) -> bool:
         changed = False
-        for neuron in self._network.order:
+        for neuron in self.network.order:
             low = high = neuron.bias
-            for synapse in self._network.incoming[neuron.name]:
+            for synapse in self.network.incoming[neuron.name]:
                 ends = [synapse.weight * end for end in self.values[synapse.source]]
                 ends += [0.0] * synapse.delay  # the first step reads 0
                 low, high = low + min(ends), high + max(ends)
@@ -60,7 +60,7 @@ class Bounds:
 
     def _solve_open_neurons(self) -> None:
         """Bound the uncapped neurons by the least reach with `reach = max(0, gains @ reach + drive)`."""
-        neurons = [n for n in self._network.neurons if np.isinf(self.values[n.name].span)]
+        neurons = [n for n in self.network.neurons if np.isinf(self.values[n.name].span)]
         gains, drive = self._linear_system(neurons)
         reach, active = np.zeros(len(drive)), np.zeros(len(drive), bool)
         while (grown := active | (gains @ reach + drive > 0)).sum() > active.sum():
@@ -84,7 +84,7 @@ class Bounds:
             for side, sign in ((1, 1),) if neuron.activation == "relu" else ((0, -1), (1, 1)):
                 row = rows[neuron.name] + side
                 drive[row] = sign * neuron.bias
-                for synapse in self._network.incoming[neuron.name]:
+                for synapse in self.network.incoming[neuron.name]:
                     weight = sign * synapse.weight
                     if synapse.source in rows:
                         gains[row, rows[synapse.source] + (weight > 0)] += abs(weight)

@@ -64,13 +64,14 @@ class Lowering:
     ) -> None:
         check_ports(network.inputs)
         check_ports([output.port for output in network.outputs])
-        self.network, self.precision, self.optimize = network.pruned(), precision, optimize
-        self.bounds = bounds or Bounds(self.network)
+        self.bounds = bounds or Bounds(network.pruned())
+        self.network, self.precision, self.optimize = self.bounds.network, precision, optimize
         self.builder, self._feeds = builder or Builder(network.inputs), feeds
         self._inputs = {port.name: index for index, port in enumerate(network.inputs)}
         self._neurons = {neuron.name: neuron for neuron in self.network.neurons}
         self._read_by_neurons = {synapse.source for synapse in self.network.synapses}
         self.curves = {n.name: self._curve(n) for n in self.network.neurons if n.activation in curves.STRETCH}
+        self._read: dict[tuple[str, bool], Signal] = {}
         self.forms: dict[str, Affine] = {}
         self.noise: dict[str, Noise] = {}
         self.signals: dict[str, Signal] = {}
@@ -135,6 +136,11 @@ class Lowering:
     def _now(self, name: str, whole: bool = False) -> Signal:
         if name not in self._inputs:
             return self.signals[name]
+        if (name, whole) not in self._read:
+            self._read[name, whole] = self._input(name, whole)
+        return self._read[name, whole]
+
+    def _input(self, name: str, whole: bool) -> Signal:
         index = self._inputs[name]
         port = self.network.inputs[index]
         x = self.builder.add(Read(index, name=f"raw_{name}")) if self._feeds is None else self._feeds[index]

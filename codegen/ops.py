@@ -95,9 +95,11 @@ class Sum(_Named):
 
     def total(self, ranges: Sequence[Range]) -> Range:
         """The range before the shift."""
-        low = sum(weight * ranges[x][weight < 0] for weight, x in self.terms)
-        high = sum(weight * ranges[x][weight > 0] for weight, x in self.terms)
-        return Range(self.bias + low, self.bias + high)
+        low = high = self.bias
+        for weight, x in self.terms:
+            low += weight * ranges[x][weight < 0]
+            high += weight * ranges[x][weight > 0]
+        return Range(low, high)
 
     def peak(self, ranges: Sequence[Range]) -> int:
         """The largest magnitude on the way, when terms are added to the bias in any order."""

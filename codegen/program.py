@@ -33,6 +33,7 @@ from enmhw.profile import Profile
 
 FORMAT = "enmhw-program"
 VERSION = 1
+_OVERFLOW = f"could go beyond ±{LARGEST}"
 
 Goal = Literal["speed", "size"]
 Table = Many[Int]
@@ -195,7 +196,7 @@ def prove(
             return Range(state[op.state].low, state[op.state].high)
         case Sum():
             total = op.total(ranges)
-            _require(op.peak(ranges) <= LARGEST, f"could go beyond ±{LARGEST}")
+            _require(op.peak(ranges) <= LARGEST, _OVERFLOW)
             _require(total.low >= 0 or not op.shift, "could shift a negative number")
             return Range(total.low >> op.shift, total.high >> op.shift)
         case Clamp():
@@ -222,7 +223,7 @@ def _prove_lookup(op: Lookup, ranges: Sequence[Range], table: Table) -> Range:
     reached = table[entries.start : entries.stop]
     if op.shift:
         steepest = max(abs(after - before) for before, after in pairwise(reached))
-        _require((steepest + 1) << op.shift <= LARGEST, f"could go beyond ±{LARGEST}")
+        _require((steepest + 1) << op.shift <= LARGEST, _OVERFLOW)
     return Range(min(reached), max(reached))
 
 
