@@ -32,8 +32,8 @@ class Embodied(Task):
     def __init__(self, task: Task, profile: Profile) -> None:
         rover = rover_of(task)
         assert rover is not None
-        vars(self).update({name: getattr(task, name) for name in Task.__annotations__})
-        self.task, self.profile, self.choices = task, profile, {}
+        self.stand_in_for(task)
+        self.task, self.profile = task, profile
         self.inputs, self.outputs = profile.sensor_ports(profile.sensors), profile.wheel_ports()
         gains = np.array([[wheel.gain] for wheel in profile.wheels.pair])
         self._throttle_per_unit = gains * profile.wheels.unit / rover.top_speed

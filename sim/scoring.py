@@ -29,7 +29,7 @@ from enmhw.sim.tiles import Tiles, new_tiles, tile_keys
 
 Fitness = NDArray[np.float32]  # [member, episode]
 
-_TILES_AT_ONCE = 16_384  # Ctrl-C waits for a kernel to return
+_TILES_AT_ONCE = 16_384  # of 100 genes, since Ctrl-C waits for a kernel to return
 
 
 class Scorer:
@@ -52,7 +52,8 @@ class Scorer:
             return self._tabulated(self.task, brains, episodes)
         keys = self.task.keys(episodes)
         if isinstance(self.task, KernelTask):
-            chunk = max(_TILES_AT_ONCE // len(population), 1) * LANES
+            members, genes = population.weight.shape
+            chunk = max(_TILES_AT_ONCE // members // max(genes // 100, 1), 1) * LANES
             starts = range(0, len(keys), chunk)
             return np.hstack([self._compiled(brains, keys[start : start + chunk]) for start in starts])
         fitness, steps = self._stepper(brains, keys)

@@ -125,6 +125,11 @@ class Task(ABC):
         """How many neurons the outputs read: one each, or one for each option of a choice."""
         return sum(self.choices.get(port.name, 1) for port in self.outputs)
 
+    def stand_in_for(self, task: "Task") -> None:
+        """Take on the traits of a task that this one wraps."""
+        vars(self).update({name: getattr(task, name) for name in Task.__annotations__})
+        self.choices = dict(task.choices)  # a proxy cannot be pickled
+
     def network(
         self, neurons: Iterable[Neuron], synapses: Iterable[Synapse], motors: Sequence[str]
     ) -> Network:

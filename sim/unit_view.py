@@ -30,8 +30,8 @@ class UnitView(Task):
     """A signal in the task's units is `centre + scale × signal in this view`."""
 
     def __init__(self, task: Task) -> None:
-        vars(self).update({name: getattr(task, name) for name in Task.__annotations__})
-        self.task, self.choices = task, dict(task.choices)
+        self.stand_in_for(task)
+        self.task = task
         self._sensed = np.array([_input_map(port) for port in task.inputs]).reshape(-1, 2, 1)
         self._driven = np.array([_output_map(port, task) for port in task.outputs]).reshape(-1, 2, 1)
         self.inputs = tuple(map(_scaled, task.inputs, self._sensed))

@@ -66,10 +66,10 @@ class Varied(KernelTask):
             raise InputError(f"task {world.name} cannot vary: only compiled tasks of up to 64 inputs can")
         for key in changes:
             check_choice(f"{world.name} setting", key, ["vary", *(f"vary_{a}" for a in (*AMOUNTS, "dead"))])
-        vars(self).update({name: getattr(world, name) for name in Task.__annotations__})
-        self.world, self.choices, origin = world, dict(world.choices), f"task {world.name}"
+        self.stand_in_for(world)
+        self.world, origin = world, f"task {world.name}"
 
-        default = usual_share(world)
+        default = float(getattr(world, "vary", 0))  # a task for real robots varies unless told not to
         share = files.parse(_Share, {"vary": changes.get("vary", default)}, origin).vary
         own = {key.removeprefix("vary_"): value for key, value in changes.items() if key != "vary"}
         self.variation = files.parse(Variation, USUAL.scaled(share) | own, origin)
@@ -120,11 +120,6 @@ class Varied(KernelTask):
 @dataclass(frozen=True)
 class _Share:
     vary: Annotated[float, Field(ge=0, le=2)]
-
-
-def usual_share(task: Task) -> float:
-    """A task that is meant for real robots has the attribute `vary`, and so varies by default."""
-    return float(getattr(task, "vary", 0))
 
 
 def nominal(task: Task) -> Task:

@@ -1,22 +1,15 @@
 """Comparing a device with the interpreter, and cutting a difference down to a sequence worth reading."""
 
 import contextlib
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Literal
 
 import numpy as np
-from pydantic import StrictInt
 
-from enmhw import files
 from enmhw.codegen import Interpreter, Program
-from enmhw.errors import InputError
-from enmhw.network import stored
 from enmhw.progress import status
 from enmhw.targets.coverage import side_by_side
-from enmhw.targets.device import Device, checked_rows
+from enmhw.targets.device import Device
 from enmhw.targets.faults import DeviceError
 from enmhw.targets.layout import Integers
 
@@ -94,29 +87,3 @@ def shrink(device: Device, difference: Difference) -> Difference:
 
 def _doubling(limit: int) -> Iterator[int]:
     return (1 << power for power in range((limit - 1).bit_length()))
-
-
-@stored
-@dataclass(frozen=True)
-class _SequenceFile:
-    format: Literal["enmhw-sequence"]
-    version: Literal[1]
-    inputs: list[str]
-    steps: list[list[StrictInt]]
-
-
-def save_sequence(path: files.PathLike, program: Program, rows: list[list[int]]) -> Path:
-    names = json.dumps([port.name for port in program.inputs])
-    steps = ",\n".join(f"    {json.dumps(row)}" for row in rows)
-    head = '"format": "enmhw-sequence",\n  "version": 1'
-    return files.write(path, f'{{\n  {head},\n  "inputs": {names},\n  "steps": [\n{steps}\n  ]\n}}\n')
-
-
-def load_sequence(path: files.PathLike, program: Program) -> Integers:
-    saved = files.parse(_SequenceFile, files.read_json(path), path)
-    if saved.inputs != [port.name for port in program.inputs]:
-        raise InputError(f"{path}: the sequence is for a controller with other inputs")
-    try:
-        return checked_rows(program, saved.steps)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None

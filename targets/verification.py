@@ -13,20 +13,17 @@ from enmhw.sim.policy import Binding, RawPolicy
 from enmhw.sim.rollout import rollout
 from enmhw.sim.task import Task
 from enmhw.sim.tasks import as_met, task_for
-from enmhw.targets import vectors
-from enmhw.targets.coverage import Goals
 from enmhw.targets.device import Device, checked_rows
 from enmhw.targets.faults import DeviceError, OtherFirmware
 from enmhw.targets.layout import Integers
 from enmhw.targets.mismatch import Difference, expected_results, first_difference, shrink
+from enmhw.targets.planning import plan_vectors
 from enmhw.targets.vectors import Vector
 from enmhw.targets.verdict import Instructions, Verdict
-from enmhw.targets.witnesses import witnesses
 
 STEPS = 10_000
 MAX_STEPS = 1_000_000
 _GROUP_STEPS = 200
-_RECORDED_EPISODES = 4
 _METERED_LENGTH = 30
 _FEWEST_EPISODES, _MOST_EPISODES = 2, 64
 
@@ -74,43 +71,6 @@ def replay(program: Program, device: Device, rows: ArrayLike) -> Verdict:
     with run:
         run.open_loop([vector])
     return run.verdict
-
-
-def plan_vectors(program: Program, task: Task | None, seed: int, steps: int) -> tuple[list[Vector], Goals]:
-    """The open loop's sequences, and what they reach."""
-    rng, goals = np.random.default_rng(seed), Goals(program)
-    plan: list[Vector] = []
-
-    def add(more: list[Vector]) -> int:
-        plan.extend(more)
-        goals.count([vector.inputs for vector in more])
-        return steps - sum(len(vector.inputs) for vector in plan)
-
-    recorded = _recorded(program, task, seed, steps // 10) if task else []
-    left = add(vectors.spread(program, steps * 4 // 10, rng) + recorded + witnesses(program, steps, rng))
-    left = add(vectors.steer(program, goals, left, rng))
-    if left > 0:
-        add(vectors.filler(program, left, rng))
-    return plan, goals
-
-
-class _Recorder(Interpreter):
-    def reset(self, count: int) -> None:
-        super().reset(count)
-        self.seen: list[Integers] = []
-
-    def step(self, inputs: Integers) -> Integers:
-        self.seen.append(inputs)
-        return super().step(inputs)
-
-
-def _recorded(program: Program, task: Task, seed: int, steps: int) -> list[Vector]:
-    """What the controller senses when the interpreter plays the task."""
-    recorder = _Recorder(program)
-    policy = RawPolicy(task, program.inputs, program.outputs, recorder)
-    lengths = rollout(task, policy, Episodes(_RECORDED_EPISODES, Use.VERIFY, seed)).lengths
-    seen = np.array(recorder.seen[: 1 + steps // _RECORDED_EPISODES])
-    return [Vector("recorded", seen[:length, :, episode]) for episode, length in enumerate(lengths)]
 
 
 def _one_of_each_kind(plan: Sequence[Vector]) -> list[Vector]:

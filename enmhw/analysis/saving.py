@@ -21,6 +21,7 @@ _MOST_BARS = 40
 def save_analysis(
     analysis: Analysis, network: Network, folder: PathLike, task: Task | str | None = None
 ) -> list[Path]:
+    """Write the tables as CSV, the whole as JSON, and pictures of both it and the network."""
     status("drawing")
     task, parameters = resolve(task, network), analysis.parameters
     drawn = {
@@ -29,15 +30,12 @@ def save_analysis(
         "traces": pictures.draw_traces(network, task),
     }
     for name, values, label in (
-        ("parameters", {p.name: p.shapley for p in parameters[:_MOST_BARS]}, "Shapley value"),
-        ("neurons", {n.name: n.shapley for n in analysis.neurons[:_MOST_BARS]}, "Shapley value"),
-        (
-            "sensors",
-            {s.name: s.loss for s in analysis.sensors[:_MOST_BARS]},
-            "fitness lost if held at its mean",
-        ),
+        ("parameters", {p.name: p.shapley for p in parameters}, "Shapley value"),
+        ("neurons", {n.name: n.shapley for n in analysis.neurons}, "Shapley value"),
+        ("sensors", {s.name: s.loss for s in analysis.sensors}, "fitness lost if held at its mean"),
     ):
-        drawn[name] = charts.bars(values, label) if values else None
+        largest = sorted(values.items(), key=lambda item: -item[1].mean)[:_MOST_BARS]
+        drawn[name] = charts.bars(dict(largest), label) if largest else None
     if shares := [p.survival for p in parameters if p.survival is not None]:
         by_value, by_size = [p.shapley_rank for p in parameters], [p.magnitude_rank for p in parameters]
         drawn["survival"] = charts.survival(shares, by_value, by_size)

@@ -142,7 +142,7 @@ def verify(
     from enmhw import compiler, files, hardware, targets
     from enmhw.sim import tasks
     from enmhw.targets.faults import DeviceError
-    from enmhw.targets.mismatch import load_sequence
+    from enmhw.targets.sequence_file import load_sequence
 
     if junit:
         files.check_writable(junit)
@@ -173,7 +173,7 @@ def verify(
 
 def _replay_command(program: "Program", rows: list[list[int]], replayed: Path | None) -> str:
     """Save the failing sequence, under a name that its contents give, so that it replaces no other."""
-    from enmhw.targets.mismatch import save_sequence
+    from enmhw.targets.sequence_file import save_sequence
 
     words = ["enmhw", *sys.argv[1:]]
     if replayed is None:

@@ -4,6 +4,7 @@ import json
 import sys
 from collections.abc import Iterator
 from dataclasses import asdict
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -120,9 +121,11 @@ def predict(
     rows = tables.read_table(inputs, [port.name for port in controller.inputs])
     if not floats:
         controller = compiler.as_program(controller, tolerance, optimize)
-    found = prediction.predict(controller, rows, floats=floats).tolist()
+    found = prediction.predict(controller, rows, floats=floats)
     names = [output.name for output in controller.outputs]
     console.clear_status()
-    sys.stdout.write(
-        json.dumps({"columns": names, "rows": found}) + "\n" if as_json else tables.format_table(names, found)
-    )
+    if as_json:
+        print(json.dumps({"columns": names, "rows": found.tolist()}))
+    else:  # as lists, all rows at once would take several times the memory
+        blocks = (found[start : start + 10_000].tolist() for start in range(0, len(found), 10_000))
+        sys.stdout.write(tables.format_table(names, chain.from_iterable(blocks)))

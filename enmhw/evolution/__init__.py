@@ -15,6 +15,7 @@ from enmhw.evolution.search import Breeder, Evolution
 from enmhw.evolution.structural import Structural
 from enmhw.files import PathLike
 from enmhw.network import Network
+from enmhw.progress import status
 from enmhw.sim.episodes import Episodes, Use
 from enmhw.sim.estimate import Estimate
 from enmhw.sim.population import Genome, Population
@@ -33,6 +34,8 @@ _RULES = {"structural": Rules(), "structural-paper": PLAIN}
 
 @dataclass(frozen=True)
 class Evolved(Outcome):
+    """What `evolve` found. A missed goal is no error: see `reached_goal`."""
+
     goal: float | None
     growth: tuple[Structure, ...]  # of each generation's best member
     seed: int
@@ -84,6 +87,7 @@ def evolve(
     breeder = Structural(view, ruled, population) if ruled else _genetic(view, method, population)
     searches = [Evolution(view, breeder, budget, seed + run) for run in range(runs)]
     job = (fingerprint(view), method, ruled, seed, runs, population, budget) if checkpoint else None
+    status("evolving")
     finish_all(searches, checkpoint, repr(job))
 
     def outcome(search: Evolution) -> Evolved:
@@ -94,6 +98,7 @@ def evolve(
         history, growth = history_of(state.history), tuple(Structure(*row) for row in state.growth)
         return Evolved(best, fitness(best, task), history, state.steps, task.goal, growth, search.seed)
 
+    status("scoring on unseen episodes")
     results = tuple(map(outcome, searches))
     if runs == 1:
         return results[0]

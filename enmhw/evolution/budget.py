@@ -6,7 +6,6 @@ from typing import Self
 from enmhw.sim.task import Task
 
 GENERATIONS = 20_000
-_SLOW = 1e6  # control steps a second
 _PRUNING_STEPS = 1e7
 
 
@@ -24,7 +23,7 @@ class Budget:
         """A slow task gets about two minutes' patience on one core, and twenty minutes in all."""
         steps = population * task.sample * task.steps  # in a generation, at most
         pruning = _within(_PRUNING_STEPS / steps, 10, 50) if prunes else 0
-        if task.throughput >= _SLOW:
+        if not task.slow:
             return cls(attempts=task.fresh_starts, pruning=pruning)
         minute = 60 * task.throughput / steps
         generations, patience = _within(20 * minute, 100, GENERATIONS), _within(2 * minute, 20, cls.patience)

@@ -8,10 +8,12 @@ from enmhw.files import PathLike
 from enmhw.network import Network
 from enmhw.pictures.canvas import BLUE, ORANGE, png, printable, svg
 from enmhw.pictures.networks import draw_network
+from enmhw.progress import status
 
 
 def draw(network: Network, path: PathLike) -> Path:
     """Write SVG, PNG or Graphviz's DOT, as the file's ending says."""
+    status("drawing")
     match Path(path).suffix.lower():
         case ".svg":
             return files.write(path, svg(draw_network(network)))

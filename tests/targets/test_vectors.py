@@ -11,7 +11,7 @@ from enmhw.network import Port
 from enmhw.targets import verify
 from enmhw.targets.coverage import Goals, Reached
 from enmhw.targets.mismatch import expected_results
-from enmhw.targets.verification import plan_vectors
+from enmhw.targets.planning import plan_vectors
 from enmhw.targets.witnesses import witnesses
 from tests.support import require_tool
 from tests.targets import mutants

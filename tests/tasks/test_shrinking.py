@@ -10,7 +10,7 @@ import enmhw
 from enmhw import Network, Neuron, Output, Port, Synapse
 from enmhw.minimization.guard import Guard
 from enmhw.reference import Reference
-from enmhw.sim.policy import Layered
+from enmhw.sim.layered import Layered
 from enmhw.sim.population import Population
 from enmhw.sim.scoring import Scorer
 from tests.support import DATA, cli, library
