@@ -14,6 +14,7 @@ Robot = Profile | files.PathLike
 
 
 def find_profile(robot: Robot) -> Profile:
+    """A built-in robot by its name, or the one that a TOML file describes."""
     if isinstance(robot, Profile):
         return robot
     path = _ROBOTS.find(robot)

@@ -96,6 +96,8 @@ class Onboard:
 @stored
 @dataclass(frozen=True)
 class Profile:
+    """A robot: its body, wheels and sensors in their own units, and how to reach it."""
+
     name: str
     title: str
     radius: Positive
