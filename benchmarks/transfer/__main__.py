@@ -13,7 +13,7 @@ from enmhw.sim.population import Population
 from enmhw.sim.scoring import Scorer
 from enmhw.sim.variation import nominal
 
-SEEDS = (1, 2, 3, 4, 5)
+SEEDS = (11, 12, 13, 14, 15)
 TRIALS = (("cylinders", 20), ("cylinders", 100), ("boxes", 20), ("posts", 20))
 
 

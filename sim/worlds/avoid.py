@@ -24,7 +24,7 @@ _MOST_STEPS = 100_000
 
 @dataclass
 class Avoid(Rover):
-    """Fitness is the share of the arena's 8 × 8 cells that the robot enters; or 0, if it touches anything.
+    """Fitness is the share of the arena's 8 × 8 cells that the robot first enters forward; 0 after a touch.
 
     A setting of 0 or None stands for what suits the robot. Lengths are in mm.
     """
@@ -58,7 +58,7 @@ class Avoid(Rover):
         self.top_speed = self.top_speed or self.profile.wheels.top_speed
         self.period = self.period or self.profile.period
         reach, across = self.top_speed * self.period, (self.plan.width + self.plan.height) / 2
-        self.steps = self.steps or min(math.ceil(_CROSSINGS * across / reach), _MOST_STEPS)
+        self.steps = self.steps or min(math.ceil(_CROSSINGS * across / max(reach, 1e-6)), _MOST_STEPS)
         self.sensors = {name: s for name, s in self.profile.measuring("distance").items() if s.gain}
         self.inputs = tuple(Port(name, (0, 1023), (0, 1)) for name in self.sensors)
         self.rows = physics.FIRST_OBSTACLE + physics.OBSTACLE_ROWS * len(self._obstacles)

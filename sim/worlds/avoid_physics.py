@@ -144,7 +144,8 @@ def _step(c: Any, state: Rows, actions: Rows, observations: Rows) -> None:
     touches = _room(c, state, x, y) < c.radius + c.margin
     state[X], state[Y] = np.where(touches, state[X], x), np.where(touches, state[Y], y)
 
-    earned = floats(_enter_cell(c, state)) * (1 / CELLS**2)
+    # Backing into a cell earns nothing, or evolution may settle on driving backward, half blind.
+    earned = floats(_enter_cell(c, state) & (left + right > 0)) * (1 / CELLS**2)
     state[REWARD] = np.where(touches, -state[COVERED], earned)
     state[COVERED] += earned
     state[ENDED] = touches

@@ -85,6 +85,13 @@ def test_fitness_is_the_share_of_cells_entered():
     assert compiled.mean() == pytest.approx(life.fitness.mean(), abs=0.05)
 
 
+def test_backing_into_cells_earns_nothing():
+    task = enmhw.task("avoid", arena={"width": 1000, "height": 1000}, steps=12, vary=0, slip=0)
+    ahead, back = (rollout(task, Steady(way, way), Episodes(64)).fitness for way in (1, -1))
+    assert ahead.mean() > 0.01
+    assert not back.any()
+
+
 def test_neither_circling_nor_driving_blind_scores_well():
     task = enmhw.task("avoid")
     for right in np.linspace(-1, 1, 11):

@@ -109,7 +109,7 @@ def armed(uno):
 def test_the_image_scores_what_the_program_does(boot):
     """Set ENMHW_UNO_EPISODES to play that many whole episodes, not a part of one."""
     count = int(os.environ.get("ENMHW_UNO_EPISODES", 0))
-    program = quick_program(enmhw.load(HERE / "avoid-diy-uno.json"), "diy-uno")
+    program = quick_program(enmhw.ready("avoid-diy-uno"), "diy-uno")
     scores = []
     for episodes in (Episodes(1, generation=number) for number in range(count or 1)):
         task = embodied(enmhw.task("avoid", robot="diy-uno", steps=0 if count else 100), program.robot)
