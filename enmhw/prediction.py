@@ -36,7 +36,7 @@ def predict(controller: Network | Program, rows: ArrayLike, *, floats: bool = Fa
     outputs = np.empty((len(inputs), len(controller.outputs)), np.int64)
     for start in range(0, len(inputs), _ROWS_AT_ONCE):
         block = inputs[start : start + _ROWS_AT_ONCE]
-        if len(faults := np.argwhere(np.isnan(block) if floats else block != np.rint(block))):
+        if len(faults := np.argwhere(block != np.rint(block))):
             row, column = faults[0]
             raise InputError(
                 f"row {start + row + 1}: {quoted(controller.inputs[column].name)} is {block[row, column]:g}, "

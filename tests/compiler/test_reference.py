@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from enmhw import Interpreter, jit
+from enmhw import InputError, Interpreter, jit, predict, ready
 from enmhw.reference import Reference
 from tests.codegen.samples import cases, random_network, seeds
 
@@ -69,3 +69,9 @@ def test_single_steps_of_one_sequence_never_pause_to_compile(monkeypatch):
         interpreter = Interpreter(program)
         for row, wanted in zip(rows[:10], expected, strict=False):
             assert [*interpreter.step(row[:, None])[:, 0], *interpreter.state[:, 0]] == list(wanted), name
+
+
+@pytest.mark.parametrize("floats", [False, True])
+def test_a_log_of_values_is_not_taken_for_raw_inputs(floats):
+    with pytest.raises(InputError, match="a raw input is a whole number"):
+        predict(ready("homing"), [[0.5] * 12], floats=floats)
