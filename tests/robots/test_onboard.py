@@ -153,5 +153,6 @@ def test_the_khepera_stops_when_its_program_is_killed(robot, name, monkeypatch, 
     )
     onboard = request.getfixturevalue("onboard")
     onboard.arm()
-    os.kill(started[-1].pid, getattr(signal, name))
+    (firmware,) = (process for process in started if str(process.args[0]).endswith("/firmware"))
+    os.kill(firmware.pid, getattr(signal, name))
     onboard.assert_stops_for_good()
