@@ -50,8 +50,6 @@ def generate_harness(controller: Controller, folder: files.PathLike, name: str |
     """Write the C that lets your own firmware answer `verify`, for code generated under this name."""
     program = _program(controller, None)
     name = compiler.module_name(program) if name is None else check_name(name)
-    if name.lower() in ("harness", "harness_layout"):
-        raise InputError(f"the harness has files named {name}: choose another name")
     return files.write_all(folder, c_harness(program, name))
 
 

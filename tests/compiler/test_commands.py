@@ -64,3 +64,9 @@ def test_a_program_cannot_be_compiled_again(generated):
 def test_predict_refuses_what_no_device_could_be_given(generated, rows, complaint):
     with pytest.raises(enmhw.InputError, match=complaint):
         enmhw.predict(enmhw.load_program(generated[0] / "program.json"), rows)
+
+
+@pytest.mark.parametrize("option", ["--lang=micropython", "--name=harness"])
+def test_a_harness_that_would_not_fit_the_code_is_refused(option, tmp_path):
+    assert "harness" in cli("generate", HOMING, "--harness", option, "-o", tmp_path, status=2).stderr
+    assert not list(tmp_path.iterdir())

@@ -61,7 +61,7 @@ def test_emulate_serves_a_port_that_verify_can_use(program, tmp_path):
         verdict = json.loads(cli("verify", program, "--port", port, "--json", "--junit", report).stdout)
         other = cli("verify", saved(accumulator(2), tmp_path), "--port", port, status=1)
         emulator.terminate()
-    assert (verdict["outcome"], verdict["ran_on"]) == ("passed", f"microbit on port {port}")
+    assert (verdict["outcome"], verdict["ran_on"]) == ("passed", f"a board on port {port}")
     assert (verdict["steps"] >= 10_000, verdict["task"]) == (True, None)
     suite = ElementTree.parse(report).find("testsuite")
     assert [suite.get(name) for name in ("tests", "failures", "errors")] == ["1", "0", "0"]
