@@ -24,7 +24,7 @@ from platformdirs import user_cache_path
 
 from enmhw import files
 from enmhw.errors import InputError
-from enmhw.progress import log, status
+from enmhw.progress import aside, log
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -54,10 +54,11 @@ class _Cache(NullCache):  # type: ignore[misc]
             seal, _, code = files.read_bytes(self._path(signature, context.codegen())).partition(b"\n")
             if seal == self._seal(code):
                 return CompileResult._rebuild(context, *pickle.loads(code))
-        status("compiling kernels, which later commands will reuse")
+        aside("compiling kernels, which later commands will reuse")
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
+        aside(None)
         if not compiled.library.has_dynamic_globals:  # addresses, which hold for this process only
             code = serialize.dumps(compiled._reduce())
             try:
@@ -97,4 +98,4 @@ def _digest(paths: Iterable[Path]) -> str:
 
 @cache
 def _say_unwritable(folder: Path) -> None:
-    log.info(f"cannot write to {folder}, so each command compiles its kernels anew. Set NUMBA_CACHE_DIR.")
+    log.warning(f"cannot write to {folder}, so each command compiles its kernels anew. Set NUMBA_CACHE_DIR.")

@@ -10,10 +10,8 @@ from numpy.typing import NDArray
 from enmhw.errors import InputError, quoted, suggestion
 from enmhw.network import Network, Port
 from enmhw.reference import Reference
-from enmhw.sim.layered import Layered
+from enmhw.sim import layered
 from enmhw.sim.task import Signals, Task
-
-_DENSE = 500  # synapses
 
 
 class Policy(Protocol):
@@ -50,9 +48,8 @@ def _find(wanted: Sequence[Port], offered: Sequence[Port], complaint: str) -> ND
     return np.array([rows[port.name] for port in wanted], np.intp)
 
 
-def forward_pass(network: Network) -> Reference | Layered:
-    large = len(network.synapses) > _DENSE and not any(synapse.delay for synapse in network.synapses)
-    return Layered(network) if large else Reference(network)
+def forward_pass(network: Network) -> Reference | layered.Layered:
+    return layered.Layered(network) if layered.suits(network) else Reference(network)
 
 
 class FloatPolicy:
