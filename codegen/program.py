@@ -8,8 +8,6 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Any, Literal, NamedTuple, Self
 
-from pydantic import TypeAdapter
-
 from enmhw import files
 from enmhw.codegen.names import identifiers
 from enmhw.codegen.ops import (
@@ -160,7 +158,7 @@ class Program:
         return files.parse_versioned(cls, document, origin, FORMAT, VERSION)
 
     def _body(self) -> dict[str, Any]:
-        body: dict[str, Any] = TypeAdapter(Program).dump_python(self, mode="json")
+        body: dict[str, Any] = files.adapter(Program).dump_python(self, mode="json")
         return body
 
     def _check_store(self, place: str, x: int, low: int, high: int) -> None:

@@ -20,27 +20,15 @@ _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # 1.023 is a thousand and 
 
 def numbers(table: Table, columns: Sequence[str]) -> NDArray[np.float64]:
     """As [row, column]."""
-    places = list(map(table.place, columns))
-    if (clean := _clean(table)) is not None:
+    places, reader = list(map(table.place, columns)), _Reader(table, columns)
+    if (clean := reader.whole_table()) is not None:
         return clean if places == list(range(clean.shape[1])) else clean[:, places]
-    reader, rows = _Reader(table, columns), table.rows(columns)
-    blocks = [np.empty((0, len(columns)))]
+    rows, blocks = table.rows(columns), [np.empty((0, len(columns)))]
     while chunk := list(islice(rows, 1 + _CELLS_AT_ONCE // (1 + len(columns)))):
         blocks.append(reader.block(chunk))
         status(f"{table.path}: line {chunk[-1][0]:,}")
     reader.check_marks()
     return np.concatenate(blocks)
-
-
-def _clean(table: Table) -> NDArray[np.float64] | None:
-    """The whole table at NumPy's speed, if it is nothing but plain numbers with decimal points."""
-    if table.separator == ";" or not any(map(str.strip, table.body)):
-        return None
-    try:
-        block = np.loadtxt(table.body, delimiter=table.separator.strip(" ") or None, comments=None, ndmin=2)
-    except ValueError:
-        return None
-    return block if block.shape[1] == len(table.header) and _in_range(block) else None
 
 
 def _in_range(block: NDArray[np.float64]) -> bool:
@@ -58,6 +46,19 @@ class _Reader:
         for line, cells in table.sample if table.separator != "," else ():  # other columns are evidence too
             for cell in filter(is_number, cells):
                 self._weigh(line, cell.strip().replace("−", "-"))
+
+    def whole_table(self) -> NDArray[np.float64] | None:
+        """At NumPy's speed, if it is nothing but plain numbers with one decimal mark."""
+        body, separator = self._table.body, self._table.separator
+        marks = {mark for mark in ".," if mark != separator and any(mark in line for line in body)}
+        if len(marks) > 1 or not marks <= self._proven.keys() or not any(map(str.strip, body)):
+            return None
+        lines = (line.replace(",", ".") for line in body) if "," in marks else body
+        try:
+            block = np.loadtxt(lines, delimiter=separator.strip(" ") or None, comments=None, ndmin=2)
+        except ValueError:
+            return None
+        return block if block.shape[1] == len(self._table.header) and _in_range(block) else None
 
     def block(self, rows: list[Row]) -> NDArray[np.float64]:
         cells = [cell for _, row in rows for cell in row]

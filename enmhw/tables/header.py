@@ -11,7 +11,7 @@ from enmhw.tables.cells import bare, folded, is_number
 if TYPE_CHECKING:
     from _csv import Reader
 
-MAX_TITLE_LINES = 100
+MAX_TITLE_LINES, MAX_COLUMNS = 100, 20_000
 _SEPARATORS = ",;\t| "
 
 
@@ -77,6 +77,8 @@ def _readings(lines: list[str]) -> Iterator[tuple[Header, list[str]]]:
     for start in starts[: MAX_TITLE_LINES + 1]:
         for separator in _SEPARATORS:
             cells, end = _row_at(lines, start, separator)
+            if len(cells) > MAX_COLUMNS:
+                raise InputError(f"line {end} has more than the limit of {MAX_COLUMNS:,} columns")
             if cells:
                 below = next((index for index in starts if index >= end and lines[index][:2] != "# "), None)
                 yield (

@@ -14,7 +14,7 @@ from enmhw.progress import log
 from enmhw.tables.cells import bare, folded, is_number
 from enmhw.tables.header import MAX_TITLE_LINES, header_naming, likeliest_header, split
 
-MAX_BYTES, MAX_LINES, MAX_LINE = 512 * 2**20, 10_000_000, 100_000
+MAX_BYTES, MAX_LINES, MAX_LINE = 512 * 2**20, 10_000_000, 1_000_000
 _SAMPLE = 100  # rows that show what a column holds
 # Arduino's and PlatformIO's monitors write "12:01:02.345 -> ". minicom, tio and Tera Term use brackets.
 _STAMP = re.compile(r"^(\d\d:\d\d:\d\d\.\d+ -?>|\[([-\d]+[ T])?\d\d:\d\d:\d\d[.\d]*\]) ")
