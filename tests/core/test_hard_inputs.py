@@ -150,7 +150,7 @@ def test_a_damaged_table(folder, separator, insertions):
 @pytest.mark.parametrize("name", ["homing", "avoid", "foraging", "pursuit"])
 def test_any_setting_of_a_task(name):
     for key in type(enmhw.task(name)).__dict__.get("__dataclass_fields__", ["period", "arena", "vary_gain"]):
-        for value in ("", "0", "-1", "0,5", "nan", "1e308", "1e-30", "9" * 30, "\udcff"):
+        for value in ("", "0", "-1", "0,5", "nan", "1e308", "1e-320", "9" * 30, "\udcff"):
             with refusal_allowed():
                 json.dumps(enmhw.task(name, **{key: value}).settings, allow_nan=False)
 
