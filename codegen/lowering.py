@@ -188,9 +188,7 @@ class Lowering:
         elif bits > 8:
             wanted = 8  # its unit is already finer than its value
         elif max(spans, default=0) > 255:
-            # Weights of about a byte need the fewest products; refined ones get four more bits.
-            wanted = max(spans).bit_length() + (2 if name in self.precision.refined else -2)
-            wanted = max(8, fitting_shift(form.reach / unit, wanted, _THREE_BYTES))
+            wanted = _mixed_shift(form, unit, name in self.precision.refined)
         else:
             wanted, refine_from = 8, 0 if name in self.precision.refined else 256
         shift = fitting_shift(form.reach / unit, wanted)
@@ -309,6 +307,14 @@ class Lowering:
         margin = max(grid.scale * (grid.span >= 128) + unit * (grid.span / 4 + 1) for grid in grids)
         low, high = min(value.low for value in values), max(value.high for value in values)
         return Interval(low + margin, high - margin) if high - low > 4 * margin else _FLAT_BEYOND["identity"]
+
+
+def _mixed_shift(form: Affine, unit: float, refined: bool) -> int:
+    """For a byte that is a sum of wider values. Weights that just fill one byte need the fewest products."""
+    width = max(signal.grid.span for _, signal in form.terms).bit_length()
+    largest = max(abs(weight * signal.grid.scale) for weight, signal in form.terms) / unit
+    wanted = max(width + (2 if refined else -2), fitting_shift(largest * 2**8, 16, room=255 * 2**8))
+    return max(8, fitting_shift(form.reach / unit, wanted, _THREE_BYTES))
 
 
 def _input_grid(port: Port, bits: int) -> tuple[Grid, int]:

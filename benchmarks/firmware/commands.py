@@ -43,7 +43,7 @@ def _report(work: str, *arguments: object) -> None:
 
 
 def main() -> None:
-    homing, small = family("homing", 0)["homing-1"], minimized()["minimized-1"]
+    homing, small = family("homing", 0)["homing-1"], minimized()["minimized-401"]
     networks = {
         "24 synapses, no task": homing,
         "10,208 synapses, relu layers": _dense((24, 88, 88, 4), "relu", recurrent=False),

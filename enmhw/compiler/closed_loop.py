@@ -15,7 +15,7 @@ from enmhw.sim.estimate import Estimate
 from enmhw.sim.policy import FloatPolicy, Policy, RawController, RawPolicy
 from enmhw.sim.rollout import rollout
 from enmhw.sim.task import Task
-from enmhw.sim.tasks import task_for
+from enmhw.sim.tasks import resolve, task_for
 
 _SAMPLES = 8  # of the task's own size, which is small where episodes are slow
 # A task with no randomness has no error bar. Fitness there may fall by this share.
@@ -71,7 +71,7 @@ class ClosedLoop:
 def closed_loop(network: Network, task: Task | None) -> ClosedLoop | None:
     """A controller that does not fit the task that its file names can still be compiled."""
     if task is not None:
-        return ClosedLoop(task, network)
+        return ClosedLoop(resolve(task, network), network)
     try:
         task = task_for(network)
         if task is not None:

@@ -90,6 +90,7 @@ def test_a_task_that_a_script_imports_goes_to_a_board_and_to_the_command_line(mo
     assert resolve(str(THERMOSTAT), best).power == 2.5
     with enmhw.connect(best) as board:
         assert enmhw.verify(best, board, task=kind(power=2.5), steps=100).closed_loop_steps >= 40
+    assert enmhw.compile(best, task=kind(power=2.5)).accuracy.fitness
 
 
 def test_a_fault_that_shows_only_in_a_search_is_reported_too(tmp_path):
