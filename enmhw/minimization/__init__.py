@@ -1,7 +1,7 @@
 """Shrinks a controller, and checks on separate episodes that it still does its task."""
 
 from dataclasses import dataclass, replace
-from typing import Literal, get_args
+from typing import Literal, cast, get_args
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from enmhw.minimization.descent import Descent
 from enmhw.minimization.guard import Guard, Point
 from enmhw.minimization.imitation import students
 from enmhw.minimization.paper import PaperEnm
-from enmhw.minimization.pruning import prune
+from enmhw.minimization.pruning import Order, prune
 from enmhw.network import Network
 from enmhw.sim.episodes import Episodes, Use
 from enmhw.sim.estimate import Estimate
@@ -74,8 +74,8 @@ def minimize(
     scorer = Scorer(task, genome.population(genome.genes))
     history: list[list[float]] = []
     found, steps = [genome.template], 0
-    if len(genome) and (method == "random" or method == "magnitude" or method == "shapley"):
-        found, steps = prune(genome, scorer, method, seed), scorer.steps
+    if len(genome) and method in get_args(Order):
+        found, steps = prune(genome, scorer, cast(Order, method), seed), scorer.steps
     elif len(genome):
         search: Descent | PaperEnm | None
         if method == "enm":
@@ -84,15 +84,8 @@ def minimize(
         else:
             search = PaperEnm(genome, scorer, seed, method == "threshold", rate)
         if search:
-            job = (
-                controller_file.dumps(ancestor),
-                checkpoint and fingerprint(task),
-                method,
-                seed,
-                effort,
-                rate,
-            )
-            finish(search, checkpoint, repr(job))
+            subject = controller_file.dumps(ancestor), checkpoint and fingerprint(task)
+            finish(search, checkpoint, repr((*subject, method, seed, effort, rate)))
             found, steps, history = found + search.networks(), search.state.steps, search.state.history
 
     # Pruning the smallest find further leaves something to pick for any `max_params`.

@@ -23,7 +23,7 @@ SIZE_COST = 0.02  # of the ancestor's fitness, for a member at the cap: it frees
 GENERATIONS, RUNG = 20_000, 150  # the most in all and in a rung, at an effort of 1
 SECONDS = 160  # at the task's nominal speed; slower tasks get fewer generations, and shorter rungs
 FALL = 0.9  # each cap is this share of the last, and at least one less
-SMALL = 40  # above this size deleting is easy, and rungs are short
+SMALL = 40  # above this size deleting is easy: the first wave hurries, and later ones halve the size
 
 # The first wave falls all the way. Each later one takes the smallest network that loses at most one of
 # these shares of fitness, lets it grow, then squeezes it.
@@ -82,7 +82,7 @@ class Descent:
         state.generation, state.age = state.generation + 1, state.age + 1
 
         merit = scores - SIZE_COST * self.scale * live.sum(axis=1) / max(state.cap, 1)
-        rung_over = state.age >= self.rung / (1 if state.cap <= SMALL else 4)
+        rung_over = state.age >= self.rung / (1 if state.cap <= SMALL or state.wave else 4)
         if rung_over or state.age % CONTEST_EVERY == 0:
             self._challenge(members.take(np.argsort(-merit, kind="stable")[:2]))
         state.members = members.take(truncation(merit))
@@ -138,7 +138,7 @@ class Descent:
             return True
         size = self._smallest_losing(LOSSES[state.wave % len(LOSSES)])
         founder = state.archive.take([self._fitness_within(size).argmax()] * POPULATION)
-        state.wave, state.floor = state.wave + 1, max(size - SQUEEZE, 1)
+        state.wave, state.floor = state.wave + 1, max(size - SQUEEZE, 1) if size <= SMALL else size // 2
         self._begin_rung(founder, size + GROW)
         return True
 
