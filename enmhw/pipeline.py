@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -18,7 +17,6 @@ from enmhw.evolution import Method, evolve, shortfall
 from enmhw.files import PathLike
 from enmhw.hardware import board_for
 from enmhw.minimization import check_options, minimize
-from enmhw.minimization.guard import Point
 from enmhw.network import Network
 from enmhw.precision import Precision
 from enmhw.profile import Robot
@@ -132,20 +130,6 @@ def _minimized(folder: Path, ancestor: Network, task: Task, options: dict[str, A
             found = minimize(ancestor, task, checkpoint=checkpoint, **options)
             run_folder.save_stage(folder, MINIMIZATION, CONTROLLER, found)
     return controller_file.load(path)
-
-
-def with_precision(
-    network: Network, task: Task, tolerance: float | None = None, optimize: Goal = "speed"
-) -> Network:
-    """The network with its integer arithmetic chosen, so that every later command lowers it alike."""
-    return replace(network, precision=compile(network, tolerance, optimize, task=task).precision)
-
-
-def save_curve(curve: Iterable[Point], folder: PathLike) -> None:
-    """A controller file for each point, named after its number of parameters."""
-    files.write_all(
-        folder, {f"{p.network.parameters:04}.json": controller_file.dumps(p.network) for p in curve}
-    )
 
 
 def _illustrate(run: Run, task: Task, proof: Proof) -> None:

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from importlib import resources
 from pathlib import Path
 
 from enmhw.errors import ToolError
@@ -19,13 +20,17 @@ class Tool:
     name: str
     remedy: str
     module: str | None = None  # set for a tool that pip installs
+    binary: str | None = None  # in that module's folder, which starts sooner than Python does
 
     @property
     def installed(self) -> bool:
         return bool(importlib.util.find_spec(self.module) if self.module else shutil.which(self.name))
 
-    def command(self, python: str = sys.executable) -> list[str]:
-        return [python, "-m", self.module] if self.module else [self.name]
+    def command(self, python: str | None = None) -> list[str]:
+        """Given a `python`, one that holds no path of this computer."""
+        if self.module and self.binary and not python:
+            return [str(resources.files(self.module) / self.binary)]
+        return [python or sys.executable, "-m", self.module] if self.module else [self.name]
 
     def run(
         self,
@@ -73,7 +78,7 @@ def require(target: str, tools: Iterable[Tool]) -> None:
             raise ToolError(f"{target}: {tool.name} was not found. Install it: {tool.remedy}")
 
 
-ZIG = Tool("ziglang", "pip install ziglang", module="ziglang")
+ZIG = Tool("ziglang", "pip install ziglang", module="ziglang", binary="zig")
 UNICORN = Tool("unicorn", "pip install unicorn", module="unicorn")
 MPREMOTE = Tool("mpremote", "pip install mpremote", module="mpremote")
 MPY_CROSS = Tool("mpy-cross", "pip install mpy-cross", module="mpy_cross")

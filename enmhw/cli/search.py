@@ -1,7 +1,7 @@
 """Commands that evolve, minimize and score controllers."""
 
 import shlex
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -184,7 +184,8 @@ def minimize(
     """Shrink a controller to a handful of parameters."""
     import enmhw
     from enmhw.checkpoint import beside
-    from enmhw.pipeline import save_curve, with_precision
+    from enmhw.controller_file import dumps
+    from enmhw.files import write_all
 
     network = enmhw.load(file)
     if not (network.task or task or inputs):
@@ -204,9 +205,10 @@ def minimize(
             checkpoint=checkpoint,
         )
         if curve:
-            save_curve(result.curve, curve)
+            write_all(curve, {f"{p.network.parameters:04}.json": dumps(p.network) for p in result.curve})
         enmhw.save(result.best, output)  # first, in case no precision can follow it
-        enmhw.save(with_precision(result.best, result.task), output)
+        precision = enmhw.compile(result.best, task=result.task).precision
+        enmhw.save(replace(result.best, precision=precision), output)
     if not result.shrank:
         console.say(f"nothing smaller kept enough fitness, so {output} is the ancestor")
     before, after = result.ancestor.parameters, result.best.parameters

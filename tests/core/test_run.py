@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+from dataclasses import replace
 
 import pytest
 
@@ -52,7 +53,7 @@ def test_the_page_shows_the_figures_of_the_summary(finished):
         report["controller"]["integer"],
     ):
         assert f"<dd>{Estimate(**score)}</dd>" in page
-    assert re.search(r"instructions a step, emulated</dt><dd>[1-9]", page)
+    assert re.search(r"instructions a step</dt><dd>[1-9]", page)
 
 
 def test_one_thread_gives_the_same_files_as_two(finished, tmp_path):
@@ -124,3 +125,12 @@ def test_a_report_goes_only_when_its_firmware_does(finished, tmp_path):
     assert contents(folder) == contents(finished[0])
     run_folder.withdraw_verdict(folder, verdict["digest"], "uno")
     assert set(contents(finished[0])) - set(contents(folder)) == {"report.html", "report.json"}
+
+
+def test_minimize_records_a_precision_and_saves_its_curve(tmp_path):
+    file = enmhw.save(replace(enmhw.ready("homing"), precision=None), tmp_path / "in.json")
+    options = ("--method", "magnitude", "--curve", tmp_path / "curve", "--json")
+    curve = json.loads(cli("minimize", file, "-o", tmp_path / "out.json", *options).stdout)["curve"]
+    assert enmhw.load(tmp_path / "out.json").precision is not None
+    saved = [enmhw.load(path).parameters for path in sorted((tmp_path / "curve").glob("*.json"))]
+    assert saved == [point["parameters"] for point in curve]
