@@ -1,37 +1,31 @@
-"""A task from a user's Python file. Whatever goes wrong in it is reported at the user's own line."""
+"""A user's own task, with checks on everything that it returns."""
 
 import contextlib
 import copy
-import dis
-import hashlib
-import inspect
-import re
 import sys
-import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cache
-from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from enmhw import files
-from enmhw.errors import InputError, quoted, suggestion
+from enmhw.errors import InputError, quoted
 from enmhw.network import Network, Port
 from enmhw.progress import log
+from enmhw.sim.blame import blamed, definition_of, return_of
 from enmhw.sim.episodes import Episodes, Keys
 from enmhw.sim.task import Signals, Task
+from enmhw.sim.user_file import task_class
 
 _TRIAL_EPISODES, _TRIAL_STEPS = 37, 20  # no likely number of signals is 37, so a transposed array shows
 
 
 def user_task(path: str, class_name: str, make: Callable[[type[Task]], Task]) -> Task:
     """Run the file, `make` its task, and try that for a few steps."""
-    kind = _task_class(path, class_name)
-    with _blamed(path, kind):
+    kind = task_class(path, class_name)
+    with blamed(path, kind):
         task = make(kind)
     task.name = f"{path}:{class_name or kind.__name__}"
     return checked(task, Path(path).resolve())
@@ -173,17 +167,17 @@ class Checked(Task):
         function = getattr(self.kind, method) if method else None
         if function and function.__module__.startswith("enmhw.") and hasattr(self, "kernels"):
             function = self.kernels()[method == "step"].__wrapped__
-        place = _return_of(function) if function else _definition_of(self.kind)
+        place = return_of(function) if function else definition_of(self.kind)
         return InputError(f"{place}: {self.kind.__name__}{'.' + method if method else ''} {problem}")
 
     def _blamed(self) -> contextlib.AbstractContextManager[None]:
-        return _blamed(_file_of(self.kind), self.kind)
+        return blamed(_file_of(self.kind), self.kind)
 
 
 @cache
 def _warn_of_chance(kind: type[Task]) -> None:
     log.warning(
-        f"{_definition_of(kind)}: {kind.__name__} plays the same episode differently each time, so a seed "
+        f"{definition_of(kind)}: {kind.__name__} plays the same episode differently each time, so a seed "
         "may not repeat its result. Draw random numbers from enmhw.Dice(keys)."
     )
 
@@ -199,79 +193,4 @@ def _file_of(kind: type[Task]) -> str:
 
 
 def _blank(kind: type[Task] | tuple[str, str]) -> Task:
-    return object.__new__(_with_checks(_task_class(*kind) if isinstance(kind, tuple) else kind))
-
-
-def _task_class(path: str, name: str) -> type[Task]:
-    source = files.read_text(path)
-    with _blamed(path):
-        module = _module(Path(path).resolve(), hashlib.sha256(source.encode()).hexdigest())
-    found = {
-        key: value
-        for key, value in vars(module).items()
-        if isinstance(value, type) and issubclass(value, Task) and not value.__module__.startswith("enmhw.")
-    }
-    if not name and len(found) == 1:
-        (name,) = found
-    if name not in found:
-        hint = suggestion(name, found) or (f". It has {', '.join(found)}." if found else "")
-        raise InputError(
-            f"{path} has no subclass of enmhw.Task{' named ' + quoted(name) if name else ''}{hint}"
-        )
-    return found[name]
-
-
-@cache
-def _module(path: Path, _digest: str) -> ModuleType:
-    """Like a script, the file can import its neighbours. Unlike one, it hides no installed module."""
-    name = f"enmhw_user_{hashlib.sha256(bytes(path)).hexdigest()[:12]}"
-    spec = spec_from_file_location(name, path)
-    assert spec is not None
-    module = sys.modules[name] = module_from_spec(spec)
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))
-    exec(compile(files.read_text(path), path, "exec"), vars(module))  # cached bytecode can miss a quick edit
-    return module
-
-
-@contextlib.contextmanager
-def _blamed(path: str, kind: type | None = None) -> Iterator[None]:
-    """Word an exception for the last line of the user's file that it passed through."""
-    try:
-        yield
-    except (Exception, SystemExit) as error:
-        file, text = Path(path).resolve(), str(error)
-        frames = traceback.extract_tb(error.__traceback__)
-        lines = [frame.lineno for frame in frames if Path(frame.filename).resolve() == file]
-        if isinstance(error, SyntaxError) and error.filename == str(file):
-            lines, text = [error.lineno], error.msg
-        elif in_kernel := re.search(rf'File ".*{re.escape(file.name)}", line (\d+)', text):  # from Numba
-            lines = [int(in_kernel[1])]
-            text = next(line for line in text.splitlines() if line.strip() and "Failed in" not in line)
-        if isinstance(error, InputError) and not lines and path in text:
-            raise
-        place = f"{_shown(file)}, line {lines[-1]}" if lines else _definition_of(kind) if kind else path
-        cause = text if isinstance(error, InputError) else f"{type(error).__name__}: {text}"
-        raise InputError(f"{place}: {' '.join(cause.split())}") from error
-
-
-def _return_of(function: Any) -> str:
-    """Where a function returns, or where it starts if it can return in several places."""
-    code = inspect.unwrap(getattr(function, "py_func", function)).__code__
-    exits = {
-        op.positions.lineno
-        for op in dis.get_instructions(code)
-        if op.opname.startswith("RETURN") and op.positions
-    }
-    return f"{_shown(Path(code.co_filename))}, line {exits.pop() if len(exits) == 1 else code.co_firstlineno}"
-
-
-def _definition_of(kind: type) -> str:
-    try:
-        return f"{_shown(Path(inspect.getfile(kind)))}, line {inspect.getsourcelines(kind)[1]}"
-    except (OSError, TypeError):  # typed at a prompt
-        return kind.__module__
-
-
-def _shown(path: Path) -> Path:
-    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+    return object.__new__(_with_checks(task_class(*kind) if isinstance(kind, tuple) else kind))
