@@ -21,6 +21,7 @@ _TOO_DEEP = f"it is nested too deeply: the limit is {MAX_DEPTH} levels"
 _TOO_LARGE = "it holds a number beyond the limit of 1e308"
 # Parsing a dotted key takes memory in the square of its length.
 _DEEP_KEY = re.compile(rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{MAX_DEPTH}}}""")
+_TRAILING_COMMA = re.compile(r",\s*[]}]")
 
 # Slips of hand typing, by what stands on the line where a parser stops. The first that fits is named.
 _SLIPS = {
@@ -96,7 +97,8 @@ def _json(text: str) -> Any:
     except json.JSONDecodeError as error:
         if not text[error.pos :].strip():
             problem = "the file ends before its last bracket"
-        elif re.search(r",\s*[]}]", text[max(error.pos - 40, 0) : error.pos + 1]):
+        # Python points at the comma from 3.13 on, and before that at the bracket.
+        elif _TRAILING_COMMA.match(text, text.rfind(",", 0, error.pos + 1)):
             problem = "JSON allows no comma before a closing bracket"
         else:
             problem = _slip(text, error.lineno, error.colno, _SLIPS | _JSON_SLIPS) or error.msg
