@@ -49,9 +49,11 @@ def _results(interpreter: Interpreter, inputs: Integers) -> Integers:
 
 def _off_by_one(program: Program, most: int, rng: np.random.Generator) -> Iterator[Program]:
     """A fault that breaks a proven range is left out, since only a sound program can be interpreted."""
-    # Where nothing is shifted out, a wrong weight is a gross fault.
-    sums = [(index, op) for index, op in enumerate(program.ops) if isinstance(op, Sum) and op.shift]
-    weights = [(index, op, term) for index, op in sums for term in range(len(op.terms))]
+    # A wrong weight is a gross fault, unless its sum, or one that this is a part of, shifts bits out.
+    sums = {index: op for index, op in enumerate(program.ops) if isinstance(op, Sum)}
+    parts = {x for op in sums.values() if op.shift for x in op.operands}
+    fine = ((index, op) for index, op in sums.items() if op.shift or index in parts)
+    weights = [(index, op, term) for index, op in fine for term in range(len(op.terms))]
     for nudge in (1, -1):
         for index in rng.permutation(len(program.state))[: most // 4]:
             state = list(program.state)

@@ -15,9 +15,9 @@ from tests.targets.lines import Line
 _LENGTH = 64
 #: What each kind of fault changes. The first group is replaced.
 _PLACES = {
-    "weight": r"\b(\d+)u? \* \(?\w|\w [<>]=? (-?\d+)(?=[ );])(?! \?)|& (0x\w+)\) [!=]=",
+    "weight": r"\b(\d+)u? \* \(?\w|\w [<>]=? (-?\d+)(?=[ );])(?! \?)|& (0x\w+)\) [!=]=|total, (-?\d+)",
     "shift": r"(?:>>|<<) (\d+)",
-    "table entry": r"(?<= )(\d+),",
+    "table entry": r"(?<= )(?<!total, )(\d+),",
     "clamp": r"[<>] (-?\d+)u? \?|[?:] (-?\d+)u?\b(?! [*+-])|if \(x [<>] (\d+)\)",
     "state update": r"state->\w+ = ([^;]+);|\|= (0x\w+);",
 }

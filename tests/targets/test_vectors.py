@@ -42,6 +42,17 @@ def test_steering_finds_what_chance_would_miss():
     assert goals.report()["threshold sides"] == Reached(4, 4)
 
 
+def test_a_weight_in_a_part_of_a_sum_gets_a_witness():
+    def program(weight):
+        ops = (Read(0), Sum(((weight, 0),), 5), Sum(((1, 1),), shift=16))
+        return Program((Port("a", (0, 255), (0, 1)),), (Port("y", (0, 9), (0, 1)),), (), (), ops, (2,))
+
+    rows = [vector.inputs for vector in witnesses(program(1000), 10_000, np.random.default_rng(0))]
+    right, wrong = (np.concatenate(expected_results(program(weight), rows)) for weight in (1000, 1001))
+    assert len(rows) <= 4
+    assert (right != wrong).any()
+
+
 def test_coverage_counts_only_what_was_reached():
     goals = Goals(needle())
     goals.count([np.array([[0, 5]])])
