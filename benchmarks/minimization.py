@@ -82,7 +82,7 @@ def _figure(runs: list[Document], key: str, style: str) -> str:
     return f"{median(values):{style}} ({min(values):{style}} to {max(values):{style}})"
 
 
-def main(first_seed: int = 101) -> None:
+def main(first_seed: int = 501) -> None:
     lab, columns = Lab(Path("runs", "minimization"), first_seed), []
     for agent, cap in CASES.values():
         recipe, seeds = RECIPES[agent], lab.seeds(5)
