@@ -20,6 +20,7 @@ from numba.core import serialize
 from numba.core.caching import NullCache
 from numba.core.ccallback import CFunc
 from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
 from platformdirs import user_cache_path
 
 from enmhw import files
@@ -49,7 +50,11 @@ class _Cache(NullCache):  # type: ignore[misc]
         self._folder, self._function, self._sources = folder, function, sources
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
+        # Numba's whole library takes 0.4 s to load. A user's code may call on it; ours only needs memory.
+        if self._function.__module__.startswith("enmhw."):
+            rtsys.initialize(context)
+        else:
+            context.refresh()
         with suppress(InputError):
             seal, _, code = files.read_bytes(self._path(signature, context.codegen())).partition(b"\n")
             if seal == self._seal(code):
