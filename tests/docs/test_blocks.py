@@ -1,5 +1,6 @@
-"""Runs each page's `sh` and `python` blocks in order, in one folder. ENMHW_SLOW=1 runs whole searches.
+"""Runs each page's `sh` and `python` blocks in order, in one folder.
 
+Searches are cut short, except the tutorial's under ENMHW_SLOW=1.
 A block whose first line is a comment with a file's name is saved under that name. Commands run in this
 process, since starting each would take longer than its work.
 """
@@ -41,7 +42,7 @@ def folder(tmp_path, monkeypatch):
 
 
 @pytest.fixture(autouse=True)
-def _modest(monkeypatch):
+def _modest(monkeypatch, page):
     def override(name, modules, **fixed):
         real = getattr(modules[0], name)
         for module in modules:
@@ -55,7 +56,7 @@ def _modest(monkeypatch):
     monkeypatch.setattr(console, "show_progress", lambda: None)
     for module in (enmhw, executors):  # no page's cluster is ever contacted
         monkeypatch.setattr(module, "parallel", lambda *_, real=enmhw.parallel, **__: real(1))
-    if not os.environ.get("ENMHW_SLOW"):
+    if page.stem != "tutorial" or not os.environ.get("ENMHW_SLOW"):
         for module in (enmhw, pipeline):
             monkeypatch.setattr(module, "evolve", evolve)
         override("minimize", [enmhw, pipeline], effort=0.002)
