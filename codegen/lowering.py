@@ -188,7 +188,8 @@ class Lowering:
         elif bits > 8:
             wanted = 8  # its unit is already finer than its value
         elif max(spans, default=0) > 255:
-            wanted = _mixed_shift(form, unit, name in self.precision.refined)
+            is_output = name not in self._neurons  # whose one weight is cheap to refine
+            wanted = _mixed_shift(form, unit, is_output or name in self.precision.refined)
         else:
             wanted, refine_from = 8, 0 if name in self.precision.refined else 256
         shift = fitting_shift(form.reach / unit, wanted)
