@@ -169,7 +169,9 @@ def narrow_sums(program: Program) -> Program:
     looped = looped_sums(program)
 
     def rule(builder: Builder, op: Op, index: int) -> int:
-        if not isinstance(op, Sum) or index in looped or is_three_bytes_wide(op, builder.ranges):
+        if not isinstance(op, Sum) or index in looped or op.total(builder.ranges).within(0, _WORD):
+            return builder.add(op)
+        if is_three_bytes_wide(op, builder.ranges):
             return builder.add(op)
         if op.peak(builder.ranges) > LARGEST // 4:  # splitting moves the bias about, and needs room for that
             return builder.add(op)
@@ -180,7 +182,7 @@ def narrow_sums(program: Program) -> Program:
 
 def _add_in_parts(builder: Builder, op: Sum) -> int:
     parts, terms = _parts(op, builder)
-    if len(parts) + len(terms) < 2 or op.total(builder.ranges).within(0, _WORD):
+    if len(parts) + len(terms) < 2:
         return builder.add(op)
     bias = op.bias + sum(Sum(part).total(builder.ranges).low for part in parts)
     for part in parts:

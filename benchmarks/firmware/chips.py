@@ -15,6 +15,7 @@ from enmhw import files
 from enmhw.codegen import Program
 from enmhw.codegen.program import IntType
 from enmhw.targets import tools
+from enmhw.targets.cortex_m0 import RAM, core
 from enmhw.targets.elf import Elf
 
 Rows = NDArray[np.int64]
@@ -36,7 +37,7 @@ _ARM_COMPILERS = {
     "clang": (tools.ZIG, "cc", "-target", "thumb-freestanding-eabi", "-mcpu=cortex_m0"),
     "gcc": (tools.Tool("arm-none-eabi-gcc", "apt install gcc-arm-none-eabi"), "-mthumb", "-mcpu=cortex-m0"),
 }
-_RAM, _RAM_BYTES = 0x2000_0000, 0x4000
+_RAM_BYTES = 0x4000
 
 
 @dataclass(frozen=True)
@@ -109,20 +110,15 @@ class CortexM0:
         link = ("ld.lld", "-T", "m0.ld", "-e", "net_step", "--nmagic")
         tools.ZIG.run(*link, "net.o", "-o", "m0.elf", folder=self._folder)
         elf = Elf(self._folder / "m0.elf")
-        symbols, cpu = _symbols(elf.path), unicorn.Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB)
-        cpu.ctl_set_cpu_model(arm_const.UC_CPU_ARM_CORTEX_M0)
-        cpu.mem_map(0, 0x10000)
-        cpu.mem_write(0, bytes(elf.flash_contents(0x10000)))
-        cpu.mem_map(_RAM, _RAM_BYTES)
-        cpu.mem_write(_RAM, b"\xa5" * _RAM_BYTES)
-        state, inputs, outputs, stack = _RAM, _RAM + 0x100, _RAM + 0x200, _RAM + 0x300
+        symbols, cpu = _symbols(elf.path), core(bytes(elf.flash_contents(0x10000)).ljust(0x10000), _RAM_BYTES)
+        state, inputs, outputs, stack = RAM, RAM + 0x100, RAM + 0x200, RAM + 0x300
         counts, found = [], []
 
         def count(_: object, address: int, size: int, __: object) -> None:
             counts[-1] += 1
 
         def call(name: str) -> None:
-            registers = {"R0": state, "R1": inputs, "R2": outputs, "SP": _RAM + _RAM_BYTES, "LR": 0xFFF1}
+            registers = {"R0": state, "R1": inputs, "R2": outputs, "SP": RAM + _RAM_BYTES, "LR": 0xFFF1}
             for register, value in registers.items():
                 cpu.reg_write(getattr(arm_const, f"UC_ARM_REG_{register}"), value)
             counts.append(0)
@@ -136,5 +132,5 @@ class CortexM0:
             call("net_step")
             found.append(np.frombuffer(cpu.mem_read(outputs, kind.itemsize * len(program.outputs)), kind))
         touched = len(cpu.mem_read(state, 0x100).rstrip(b"\xa5"))
-        touched += len(cpu.mem_read(stack, _RAM + _RAM_BYTES - stack).lstrip(b"\xa5"))
+        touched += len(cpu.mem_read(stack, RAM + _RAM_BYTES - stack).lstrip(b"\xa5"))
         return Cost(max(counts[1:]), elf.flash, touched, np.array(found, np.int64))
