@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from enmhw import files
+from enmhw.files.reading import MAX_TOML_BYTES
 from enmhw.profile.parts import Profile
 
 _ROBOTS = files.Catalogue("robot", Path(__file__).parent, ".toml")
@@ -23,7 +24,7 @@ def find_profile(robot: Robot) -> Profile:
 
 def source(robot: files.PathLike) -> str:
     """The text of a profile's file, comments included."""
-    return files.read_text(_ROBOTS.find(robot))
+    return files.read_text(_ROBOTS.find(robot), MAX_TOML_BYTES)
 
 
 def to_document(profile: Profile) -> dict[str, Any]:
